@@ -1,0 +1,99 @@
+// Package schema knows each table's columns and foreign keys at one point of
+// the binlog, and what a logged statement does to them.
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Name identifies a table or a view.
+type Name struct {
+	Database string `json:"database"`
+	Table    string `json:"table"`
+}
+
+func (n Name) String() string { return n.Database + "." + n.Table }
+
+// Kind groups the SQL types whose values are spelled alike.
+type Kind string
+
+// The kinds of column.
+const (
+	Integer   Kind = "integer"
+	Decimal   Kind = "decimal"
+	Float     Kind = "float"
+	Bit       Kind = "bit"
+	Year      Kind = "year"
+	Date      Kind = "date"
+	Time      Kind = "time"
+	DateTime  Kind = "datetime"
+	Timestamp Kind = "timestamp"
+	Enum      Kind = "enum"
+	Set       Kind = "set"
+	Text      Kind = "text"
+	Binary    Kind = "binary"
+	JSON      Kind = "json"
+	Spatial   Kind = "spatial"
+	Vector    Kind = "vector"
+	UUID      Kind = "uuid"
+	Inet4     Kind = "inet4"
+	Inet6     Kind = "inet6"
+)
+
+// Column holds what it takes to spell a value that the binlog sends bare.
+type Column struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+	// Type is the type's name as information_schema gives it: "mediumint", "varchar".
+	Type     string `json:"type"`
+	Unsigned bool   `json:"unsigned,omitempty"`
+	Nullable bool   `json:"nullable,omitempty"`
+	// Length is the declared length of a string or BIT, or a DECIMAL's precision.
+	Length int `json:"length,omitempty"`
+	// Scale counts the digits after the point, of a DECIMAL or of seconds.
+	Scale     int    `json:"scale,omitempty"`
+	Charset   string `json:"charset,omitempty"`
+	Collation string `json:"collation,omitempty"`
+	// Labels are the members of an ENUM or SET, in UTF-8.
+	Labels []string `json:"labels,omitempty"`
+}
+
+// Action is what a foreign key does to child rows. The zero value leaves them alone.
+type Action string
+
+// The actions that change child rows.
+const (
+	Cascade Action = "cascade"
+	SetNull Action = "set null"
+)
+
+// ForeignKey ties Columns of the table that declares it to ParentColumns of Parent.
+type ForeignKey struct {
+	Name          string   `json:"name"`
+	Columns       []string `json:"columns"`
+	Parent        Name     `json:"parent"`
+	ParentColumns []string `json:"parent_columns"`
+	OnDelete      Action   `json:"on_delete,omitempty"`
+	OnUpdate      Action   `json:"on_update,omitempty"`
+}
+
+// Table is one layout of a table. It is never modified once it is shared, so
+// the pointer identifies the layout.
+type Table struct {
+	Name Name `json:"name"`
+	// Columns are in the order of the binlog's row images.
+	Columns []Column `json:"columns"`
+	// Former holds dropped and renamed columns. A rule may still name one, and
+	// its sweep must still match by type.
+	Former      []Column     `json:"former,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Uncertain says that a statement may have changed the table in a way that
+	// was not understood. Columns then serve to shape sweeps, never to read rows.
+	Uncertain bool `json:"uncertain,omitempty"`
+}
+
+// ColumnIndex finds a column in any letter case, or returns -1.
+func (t *Table) ColumnIndex(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
