@@ -66,6 +66,9 @@ type Keys struct {
 
 // KeysOf packs a list of keys.
 func KeysOf(keys ...string) Keys {
+	if len(keys) == 0 {
+		return Keys{}
+	}
 	var packed []byte
 	ends := make([]uint32, len(keys))
 	for i, key := range keys {
