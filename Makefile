@@ -1,0 +1,17 @@
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# Extra flags for go test, as in: make test TESTFLAGS=-race
+TESTFLAGS ?=
+
+.PHONY: build test lint
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/invalidator ./cmd/invalidator
+
+# Tests mostly wait for servers, so more of them run at once than a small machine has cores.
+test:
+	go test -parallel 4 -timeout 14m $(TESTFLAGS) ./...
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run
