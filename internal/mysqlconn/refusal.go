@@ -1,0 +1,113 @@
+package mysqlconn
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-sql-driver/mysql"
+	"go.uber.org/zap"
+)
+
+// Refusal is an error that waiting cannot mend. Its text names the cause and the fix.
+type Refusal struct{ error }
+
+func (r Refusal) Unwrap() error { return r.error }
+
+// Refuse marks an error as one that waiting cannot mend.
+func Refuse(err error) error { return Refusal{err} }
+
+// IsRefusal reports whether err was marked by Refuse.
+func IsRefusal(err error) bool { return errors.As(err, new(Refusal)) }
+
+// Code returns the server's error number, from either client library, or 0.
+func Code(err error) uint16 {
+	if driverErr, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return driverErr.Number
+	}
+	if binlogErr, ok := errors.AsType[*gomysql.MyError](err); ok {
+		return binlogErr.Code
+	}
+	return 0
+}
+
+// Server errors that go-mysql has no name for.
+const (
+	errAccountLocked          = 3118
+	errSecureTransportNeeded  = 3159
+	errAccountLockedOnMariaDB = 4151
+)
+
+// Connect proves that the server can be reached and accepts the account.
+func (s *Server) Connect(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
+	defer cancel()
+	err := s.PingContext(ctx)
+	if err == nil {
+		return nil
+	}
+	var fix string
+	switch Code(err) {
+	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR, gomysql.ER_HOST_NOT_PRIVILEGED:
+		fix = "check the user and password in the address, and the hosts that the account may connect from"
+	case errAccountLocked, errAccountLockedOnMariaDB, gomysql.ER_MUST_CHANGE_PASSWORD, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN:
+		fix = "unlock the account or renew its password with ALTER USER"
+	case errSecureTransportNeeded:
+		fix = "add ?tls=true to the address, or ?ca=FILE for a private CA"
+	case gomysql.ER_UNKNOWN_SYSTEM_VARIABLE, gomysql.ER_PARSE_ERROR, gomysql.ER_WRONG_VALUE_FOR_VAR:
+		fix = "remove that parameter from the address"
+	}
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		fix = "add ?ca=FILE to the address, and use a host name that the certificate lists"
+	case errors.Is(err, mysql.ErrNoTLS):
+		fix = "turn TLS on in the server, or take it out of the address"
+	case errors.Is(err, mysql.ErrUnknownPlugin), errors.Is(err, mysql.ErrCleartextPassword):
+		fix = "give the account caching_sha2_password or mysql_native_password"
+	}
+	if fix == "" {
+		return fmt.Errorf("connect to MySQL at %s: %w", s, err)
+	}
+	return Refuse(fmt.Errorf("MySQL at %s refused the connection: %w; %s", s, err, fix))
+}
+
+// NeedsGrant turns a denial into a Refusal that names the grant. Other errors pass.
+func (s *Server) NeedsGrant(err error, grant string) error {
+	switch Code(err) {
+	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_DBACCESS_DENIED_ERROR, gomysql.ER_TABLEACCESS_DENIED_ERROR,
+		gomysql.ER_COLUMNACCESS_DENIED_ERROR, gomysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+		return Refuse(fmt.Errorf("MySQL at %s: a grant is missing: %w; run GRANT %s TO '%s'", s, err, grant, s.Config.User))
+	}
+	return err
+}
+
+// Pauses between tries at a server, and between log lines about it.
+const (
+	retryPause  = 250 * time.Millisecond
+	repeatAfter = 30 * time.Second
+)
+
+// Persist calls try until it succeeds, is refused or ctx ends.
+func Persist(ctx context.Context, log *zap.Logger, what string, try func() error) error {
+	var logged time.Time
+	for {
+		err := try()
+		switch {
+		case err == nil, IsRefusal(err):
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case time.Since(logged) > repeatAfter:
+			log.Warn("cannot "+what+" yet; trying again", zap.Error(err))
+			logged = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(retryPause):
+		}
+	}
+}

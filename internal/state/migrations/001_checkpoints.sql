@@ -1,0 +1,25 @@
+CREATE TABLE IF NOT EXISTS invalidator.checkpoints (
+  name VARBINARY(64) NOT NULL PRIMARY KEY,
+  epoch BIGINT UNSIGNED NOT NULL,
+  leader VARBINARY(255) NOT NULL,
+  saves BIGINT UNSIGNED NOT NULL DEFAULT 0,
+  checkpoint LONGBLOB NULL
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS invalidator.attachments (
+  name VARBINARY(64) NOT NULL,
+  id BINARY(32) NOT NULL,
+  kind VARBINARY(16) NOT NULL,
+  stored_at DATETIME(6) NOT NULL,
+  body LONGBLOB NOT NULL,
+  PRIMARY KEY (name, id)
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS invalidator.owed_sweeps (
+  name VARBINARY(64) NOT NULL,
+  rule VARBINARY(1024) NOT NULL,
+  pattern BLOB NOT NULL,
+  since DATETIME(6) NOT NULL,
+  renewed DATETIME(6) NOT NULL,
+  PRIMARY KEY (name, rule)
+) ENGINE=InnoDB;
