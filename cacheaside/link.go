@@ -1,0 +1,164 @@
+package cacheaside
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/sony/gobreaker/v2"
+)
+
+const (
+	breakerFailures = 5
+	breakerPause    = time.Second
+)
+
+// link is the way to Redis. It bounds every call by RedisTimeout, and stops
+// calling, but for one probe at a time, while calls keep failing.
+type link struct {
+	client  redis.UniversalClient
+	timeout time.Duration
+	// prompt says that client returns by itself once timeout has passed.
+	prompt  bool
+	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	onError func(error)
+}
+
+func newLink(client redis.UniversalClient, opts Options) *link {
+	l := &link{client: client, timeout: opts.RedisTimeout, onError: opts.OnError}
+	switch client := client.(type) {
+	case *redis.Client:
+		// The copy shares the pool. A timeout of -1 forbids socket deadlines.
+		if own := client.Options().ReadTimeout; own >= 0 {
+			l.client, l.prompt = client.WithTimeout(min(l.timeout, positiveOr(own, l.timeout))), true
+		}
+	case *redis.ClusterClient:
+		l.prompt = client.Options().ContextTimeoutEnabled
+	}
+	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:     breakerPause,
+		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= breakerFailures },
+		IsExcluded:  func(err error) bool { return errors.Is(err, context.Canceled) },
+		IsSuccessful: func(err error) bool {
+			// One key of another type says nothing of the server's health.
+			return err == nil || redis.HasErrorPrefix(err, "WRONGTYPE")
+		},
+	})
+	return l
+}
+
+// call runs op under the breaker and the timeout. The op may outlive the call.
+func call[T any](ctx context.Context, l *link, op func(context.Context) (T, error)) (result T, err error) {
+	record, err := l.breaker.Allow()
+	if err != nil {
+		return result, err
+	}
+	finish := func(err error) {
+		record(err)
+		if err != nil && !errors.Is(err, context.Canceled) {
+			l.onError(fmt.Errorf("cacheaside: redis: %w", err))
+		}
+	}
+
+	// Staying on the caller's goroutine is what keeps a hit near a bare GET.
+	if deadline, ok := ctx.Deadline(); l.prompt && (!ok || time.Until(deadline) > l.timeout) {
+		limited, cancel := context.WithTimeout(ctx, l.timeout)
+		defer cancel()
+		result, err = op(limited)
+		finish(err)
+		return result, err
+	}
+	return callAside(ctx, l.timeout, op, finish)
+}
+
+// callAside runs op on another goroutine, which the caller can walk away from.
+// The op keeps its whole timeout even then: callers with short deadlines must
+// neither open the breaker on a sound Redis nor keep it closed on a hung one.
+func callAside[T any](ctx context.Context, timeout time.Duration, op func(context.Context) (T, error), finish func(error)) (T, error) {
+	type reply struct {
+		result T
+		err    error
+	}
+	replies := make(chan reply, 1)
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	stop := context.AfterFunc(limited, func() {
+		finish(limited.Err())
+		replies <- reply{err: limited.Err()}
+	})
+	go func() {
+		defer cancel()
+		result, err := op(limited)
+		if stop() {
+			finish(err)
+			replies <- reply{result, err}
+		}
+	}()
+	select {
+	case r := <-replies:
+		return r.result, r.err
+	case <-ctx.Done():
+		var none T
+		return none, ctx.Err()
+	}
+}
+
+// each sends n commands in one pipeline and returns a reply for every one.
+func (l *link) each(ctx context.Context, n int, queue func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd) []*redis.Cmd {
+	if n == 0 {
+		return nil
+	}
+	replies, err := call(ctx, l, func(ctx context.Context) ([]*redis.Cmd, error) {
+		pipe := l.client.Pipeline()
+		replies := make([]*redis.Cmd, n)
+		for i := range replies {
+			replies[i] = queue(ctx, pipe, i)
+		}
+		_, err := pipe.Exec(ctx)
+		for _, reply := range replies {
+			// One bad key or shard must not open the breaker on the rest.
+			if reply.Err() == nil || errors.Is(reply.Err(), redis.Nil) {
+				return replies, nil
+			}
+		}
+		return replies, err
+	})
+	for len(replies) < n {
+		replies = append(replies, redis.NewCmdResult(nil, err))
+	}
+	return replies
+}
+
+func (l *link) get(ctx context.Context, key string) outcome {
+	stored, err := call(ctx, l, func(ctx context.Context) ([]byte, error) {
+		stored, err := l.client.Get(ctx, key).Bytes()
+		if errors.Is(err, redis.Nil) {
+			return nil, nil
+		}
+		return stored, err
+	})
+	if err != nil {
+		return outcome{state: unavailable, err: err}
+	}
+	return observe(stored)
+}
+
+// getMany pipelines GETs, since MGET cannot span a cluster's slots.
+func (l *link) getMany(ctx context.Context, keys []string) []outcome {
+	return observeAll(l.each(ctx, len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+		return pipe.Do(ctx, "get", keys[i])
+	}))
+}
+
+func observeAll(replies []*redis.Cmd) []outcome {
+	seen := make([]outcome, len(replies))
+	for i, reply := range replies {
+		if stored, err := reply.Text(); err == nil || errors.Is(err, redis.Nil) {
+			seen[i] = observe([]byte(stored))
+		} else {
+			seen[i] = outcome{state: unavailable, err: err}
+		}
+	}
+	return seen
+}
