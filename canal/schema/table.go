@@ -57,6 +57,14 @@ type Column struct {
 	Collation string `json:"collation,omitempty"`
 	// Labels are the members of an ENUM or SET, in UTF-8.
 	Labels []string `json:"labels,omitempty"`
+	// LossyLabels says that a "?" in a label may stand for another character:
+	// servers describe their tables in a charset that has no emoji.
+	LossyLabels bool `json:"lossy_labels,omitempty"`
+	// Primary says that the column is part of the primary key.
+	Primary       bool `json:"primary,omitempty"`
+	AutoIncrement bool `json:"auto_increment,omitempty"`
+	// Generated is a generated column's expression, in a form meant for comparing.
+	Generated string `json:"generated,omitempty"`
 }
 
 // Action is what a foreign key does to child rows. The zero value leaves them alone.
@@ -82,12 +90,19 @@ type ForeignKey struct {
 // the pointer identifies the layout.
 type Table struct {
 	Name Name `json:"name"`
-	// Columns are in the order of the binlog's row images.
+	// Columns are in the order of the binlog's row images. One that the server
+	// hides from the account is the zero Column, or is left out if it comes last.
 	Columns []Column `json:"columns"`
 	// Former holds dropped and renamed columns. A rule may still name one, and
 	// its sweep must still match by type.
 	Former      []Column     `json:"former,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Collation is the default of new columns.
+	Collation string `json:"collation,omitempty"`
+	// Engine is in lower case.
+	Engine string `json:"engine,omitempty"`
+	// Versioned marks a system-versioned table, whose deletes are logged as updates.
+	Versioned bool `json:"versioned,omitempty"`
 	// Uncertain says that a statement may have changed the table in a way that
 	// was not understood. Columns then serve to shape sweeps, never to read rows.
 	Uncertain bool `json:"uncertain,omitempty"`

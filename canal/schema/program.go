@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+	"strings"
+)
+
+type programKind string
+
+const (
+	view      programKind = "view"
+	trigger   programKind = "trigger"
+	function  programKind = "function"
+	procedure programKind = "procedure"
+)
+
+type programID struct {
+	Kind programKind `json:"kind"`
+	Name Name        `json:"name"`
+}
+
+// identify knows that routines are named in any letter case on every server.
+func identify(kind programKind, name Name) programID {
+	if kind == function || kind == procedure {
+		name.Table = strings.ToLower(name.Table)
+	}
+	return programID{kind, name}
+}
+
+func (id programID) compare(other programID) int {
+	return cmp.Or(cmp.Compare(id.Kind, other.Kind), id.Name.compare(other.Name))
+}
+
+// events is a set of the things that can happen to a row.
+type events uint8
+
+const (
+	inserts events = 1 << iota
+	updates
+	deletes
+)
+
+var eventNames = map[string]events{"insert": inserts, "update": updates, "delete": deletes}
+
+func (r *reader) events() events {
+	var all events
+	for more := true; more; more = r.acceptAny("or", ",") {
+		all |= eventNames[strings.ToLower(r.take())]
+	}
+	return all
+}
+
+// program is what a view, a trigger, a routine or a lone statement can reach.
+// It is never modified once it is shared.
+type program struct {
+	programID
+	// On and Events say what fires a trigger.
+	On     Name   `json:"on,omitzero"`
+	Events events `json:"events,omitempty"`
+	// Hidden says that the body could not be read.
+	Hidden bool    `json:"hidden,omitempty"`
+	Writes []write `json:"writes,omitempty"`
+	// Bases are the tables and views to which a write through a view can go.
+	Bases []Name `json:"bases,omitempty"`
+	// Uses are the routines that it may call and the views that it may read.
+	Uses []programID `json:"uses,omitempty"`
+}
+
+// builtinWords holds the keywords and native functions that can come before a parenthesis.
+//
+//go:embed builtin.txt
+var builtinWords string
+
+var builtin = func() map[string]bool {
+	set := map[string]bool{}
+	for w := range strings.FieldsSeq(builtinWords) {
+		set[w] = true
+	}
+	return set
+}()
+
+// read adds what the rest of the text writes and uses. It needs no grammar of
+// compound statements, since every write begins with a reserved word.
+func (p *program) read(r *reader) {
+	if p.Kind == view {
+		p.Bases = append(p.Bases, r.viewBases()...)
+	}
+	for !r.done() {
+		switch {
+		case r.acceptAny("for", "on"):
+			r.acceptAny("update", "delete")
+		case r.accept("key", "update"):
+		case r.sees("insert", "("), r.sees("replace", "("):
+			r.next()
+		case r.at("insert", "replace", "update", "delete"), r.sees("load", "data"), r.sees("load", "xml"):
+			ahead := *r
+			p.Writes = append(p.Writes, ahead.writes()...)
+			p.Hidden = p.Hidden || ahead.failed
+			r.skipWriteHead()
+		case r.accept("call"):
+			p.use(procedure, r.name())
+		case r.acceptAny("from", "join", "straight_join"):
+			for _, source := range r.sourcesAhead() {
+				p.use(view, source.table)
+			}
+		case r.atIdentifier() && (r.text[0] < '0' || r.text[0] > '9' || r.followedBy('(')):
+			p.readCall(r)
+		default:
+			r.next()
+		}
+	}
+}
+
+func (r *reader) followedBy(b byte) bool { return r.rest != "" && r.rest[0] == b }
+
+// readCall steps over a name, and notes it if it calls a stored function.
+func (p *program) readCall(r *reader) {
+	first := r.token
+	if r.next(); !r.at("(", ".") {
+		return
+	}
+	path := []string{r.value(first)}
+	for r.accept(".") && r.atIdentifier() {
+		path = append(path, r.take())
+	}
+	if r.at("(") && (len(path) > 1 || !builtin[strings.ToLower(path[0])]) {
+		p.use(function, r.nameOf(path))
+	}
+}
+
+func (p *program) use(kind programKind, name Name) {
+	if id := identify(kind, name); !slices.Contains(p.Uses, id) {
+		p.Uses = append(p.Uses, id)
+	}
+}
