@@ -70,8 +70,8 @@ type Cache struct {
 }
 
 // New returns a Cache on a standalone, Sentinel or cluster client, which should
-// read from masters only and already have its hooks. New does not wait for
-// Redis, and the Cache never closes the client.
+// read from masters only, without client-side caching, and already have its
+// hooks. New does not wait for Redis, and the Cache never closes the client.
 func New(client redis.UniversalClient, opts Options) *Cache {
 	opts = opts.withDefaults()
 	c := &Cache{

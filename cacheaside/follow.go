@@ -32,10 +32,10 @@ func (c *Cache) follow(caller context.Context, seen outcomes) flights {
 	return joined
 }
 
-// poll lands each key's flight when its lease has gone. It gives up after a
-// fraction of MaxWait, which lets each waiting read check its own patience.
+// poll lands each key's flight when its lease has gone. It gives up after
+// MaxWait, as the read that started it does.
 func (c *Cache) poll(ctx context.Context, watched map[string]entry.Token) {
-	end := time.Now().Add(c.opts.MaxWait / 8)
+	end := time.Now().Add(c.opts.MaxWait)
 	for pause := firstPoll; len(watched) > 0; pause = min(2*pause, slowestPoll) {
 		sleep(ctx, pause)
 		last := ctx.Err() != nil || time.Now().After(end)

@@ -42,8 +42,9 @@ func newLink(client redis.UniversalClient, opts Options) *link {
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= breakerFailures },
 		IsExcluded:  func(err error) bool { return errors.Is(err, context.Canceled) },
 		IsSuccessful: func(err error) bool {
-			// One key of another type says nothing of the server's health.
-			return err == nil || redis.HasErrorPrefix(err, "WRONGTYPE")
+			// A refusal, as of one key's type, comes at once and is no outage.
+			var refusal redis.Error
+			return err == nil || errors.As(err, &refusal)
 		},
 	})
 	return l

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
 const (
+	// evictAll is the message for changes whose keys are not known.
+	evictAll = "*"
+
 	pingInterval     = 250 * time.Millisecond
 	resubscribePause = 500 * time.Millisecond
 )
@@ -63,7 +65,7 @@ func (c *Cache) subscribe(ctx context.Context) error {
 				c.local.trustUntil(sent + silence)
 			}
 		case *redis.Message:
-			if strings.Contains(received.Payload, "*") {
+			if received.Payload == evictAll {
 				c.local.reset(time.Duration(c.local.trustedUntil.Load()))
 			} else {
 				c.local.evict(received.Payload)

@@ -1,6 +1,7 @@
 package cacheaside
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (c *Cache) takeTurn(ctx context.Context) (endTurn func(), err error) {
 		patience, cancel := context.WithTimeout(ctx, c.opts.MaxWait)
 		defer cancel()
 		if c.turns.Acquire(patience, 1) != nil {
-			return nil, ErrOverloaded
+			return nil, cmp.Or(ctx.Err(), ErrOverloaded)
 		}
 	}
 	return c.endTurn, nil

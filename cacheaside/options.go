@@ -26,7 +26,7 @@ type Options struct {
 	Lease time.Duration
 	// MaxWait bounds the wait for other readers' loads, after which a read
 	// loads for itself and caches nothing. It also bounds the wait for a turn
-	// under MaxLoads. The default is Lease plus 2 seconds.
+	// under MaxLoads. The default is 10 seconds, or twice Lease if that is longer.
 	MaxWait time.Duration
 	// MaxLoads is the number of loader calls that may run at once. The default
 	// is 64.
@@ -54,7 +54,7 @@ type Options struct {
 	Filter func(key string) (name, value string)
 
 	// LocalChannel turns on the in-process tier. It is the channel on which the
-	// daemon publishes the keys that it deletes.
+	// daemon publishes the keys that it deletes, or "*" for all of them.
 	LocalChannel string
 	// LocalBytes bounds the in-process tier's memory. The default is 64 MiB.
 	LocalBytes int
@@ -69,7 +69,7 @@ func (o Options) withDefaults() Options {
 	o.Jitter = shareOr(o.Jitter, 0.1)
 	o.RefreshAhead = shareOr(o.RefreshAhead, 0.2)
 	o.Lease = max(time.Millisecond, positiveOr(o.Lease, 3*time.Second))
-	o.MaxWait = positiveOr(o.MaxWait, o.Lease+2*time.Second)
+	o.MaxWait = positiveOr(o.MaxWait, max(10*time.Second, 2*o.Lease))
 	o.MaxLoads = positiveOr(o.MaxLoads, 64)
 	o.LoadTimeout = positiveOr(o.LoadTimeout, 30*time.Second)
 	o.RedisTimeout = positiveOr(o.RedisTimeout, time.Second)

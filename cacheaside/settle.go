@@ -24,14 +24,19 @@ func (f *flight) land(o outcome) {
 	close(f.done)
 }
 
+// maxRounds is how often a read goes back for another reader's result before it
+// loads for itself. Only a key that is deleted faster than it loads, or whose
+// loads keep failing, takes that many.
+const maxRounds = 6
+
 // settle works on found until every key has an answer. The work itself runs in
 // the background, so that a caller who leaves takes nothing from the others.
 func (c *Cache) settle(ctx context.Context, found outcomes, load BatchLoader) error {
 	patience := time.Now().Add(c.opts.MaxWait)
-	for {
+	for round := 0; ; round++ {
 		var toFill, toBypass []string
 		toFollow := outcomes{}
-		patient := time.Now().Before(patience)
+		patient := round < maxRounds && time.Now().Before(patience)
 		for key, o := range found {
 			switch {
 			case o.settled():
@@ -49,10 +54,14 @@ func (c *Cache) settle(ctx context.Context, found outcomes, load BatchLoader) er
 		if err := c.admit(ctx); err != nil {
 			return err
 		}
-		pending := c.fill(ctx, toFill, load)
-		maps.Copy(pending, c.follow(ctx, toFollow))
-		maps.Copy(pending, c.bypass(ctx, toBypass, load))
-		if err := c.await(ctx, pending, found); err != nil {
+		own, followed := c.fill(ctx, toFill, load), c.follow(ctx, toFollow)
+		maps.Copy(own, c.bypass(ctx, toBypass, load))
+
+		// Keys whose loads outlast this wait stay leased, for the next round.
+		waiting, cancel := context.WithDeadline(ctx, patience)
+		_ = c.await(waiting, followed, found)
+		cancel()
+		if err := c.await(ctx, own, found); err != nil {
 			return err
 		}
 	}
@@ -61,16 +70,24 @@ func (c *Cache) settle(ctx context.Context, found outcomes, load BatchLoader) er
 // await copies the outcome of each flight into found as it lands.
 func (c *Cache) await(ctx context.Context, pending flights, found outcomes) error {
 	for key, f := range pending {
-		select {
-		case <-f.done:
-			found[key] = f.outcome.clone()
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-c.tasks.life.Done():
-			return ErrClosed
+		o, err := c.wait(ctx, f)
+		if err != nil {
+			return err
 		}
+		found[key] = o.clone()
 	}
 	return c.admit(ctx)
+}
+
+func (c *Cache) wait(ctx context.Context, f *flight) (outcome, error) {
+	select {
+	case <-f.done:
+		return f.outcome, nil
+	case <-ctx.Done():
+		return outcome{}, ctx.Err()
+	case <-c.tasks.life.Done():
+		return outcome{}, ErrClosed
+	}
 }
 
 // failure is the outcome of a load that returned err. A loader may have used

@@ -97,20 +97,14 @@ func (c *Cache) warmBatch(ctx context.Context, keys []string, w Warming) error {
 		return err
 	}
 
-	refreshed := make(chan error, 1)
-	c.tasks.start(ctx, func(ctx context.Context) {
-		endTurn, err := c.takeTurn(ctx)
-		if err == nil {
-			err = c.refresh(ctx, due, w.Load, endTurn)
-		}
-		refreshed <- err
-	})
-	select {
-	case err := <-refreshed:
+	endTurn, err := c.takeTurn(ctx)
+	if err != nil {
 		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-c.tasks.life.Done():
-		return ErrClosed
 	}
+	refreshed := newFlight()
+	c.tasks.start(ctx, func(ctx context.Context) {
+		refreshed.land(outcome{err: c.refresh(ctx, due, w.Load, endTurn)})
+	})
+	o, err := c.wait(ctx, refreshed)
+	return cmp.Or(err, o.err)
 }

@@ -3,17 +3,17 @@
 //
 // The filter may only ever err by letting a value through. Its bits, its
 // parameters and its validity are therefore one key, which appears whole, by a
-// rename, and expires unless the writer renews it. Without that key every value
-// passes.
+// rename, and expires unless the writer renews it. The key also names the
+// replication history in which it was built, since a snapshot or a promoted
+// replica may lack the latest values. Without a valid key every value passes.
 //
 // Readers need only [MayContain] and the filter's name. The one writer uses a
 // [Filter], and must:
 //
-//   - Add each new value before it deletes the cache keys of that row;
+//   - Add each new value, and Drop the filter when it cannot know one;
 //   - call BeginBuild, wait until every value added earlier is visible in the
 //     table, and only then read the table into the [Build];
-//   - call Finish and Renew only while it is not behind with its Adds;
-//   - Drop the filter and build it again whenever an Add may have been missed.
+//   - call Enforce only while it is not behind with its Adds.
 package bloom
 
 import (
@@ -26,10 +26,12 @@ import (
 )
 
 const (
-	// The header is prefix, hash count (1 byte), bit count (4 bytes,
-	// big-endian) and a random build id. The bits follow it.
+	// The header is a stamp and the server's 40-byte replication id. The stamp
+	// is prefix, hash count (1 byte), bit count (4 bytes, big-endian) and a
+	// random build id. The bits follow the header.
 	prefix     = "\xffBF\x01"
-	headerSize = 24
+	stampSize  = 24
+	headerSize = stampSize + 40
 	digestSize = 12
 
 	// A script blocks Redis, so each call takes few enough values to last
@@ -40,6 +42,9 @@ const (
 // luaBits is shared by the scripts. They derive positions from the header of
 // the key at hand, so a filter and its rebuild can differ in size.
 const luaBits = `
+local function history()
+	return redis.call('INFO', 'replication'):match('master_replid:(%x+)')
+end
 local function shape(key)
 	local header = redis.call('GETRANGE', key, 0, 23)
 	if #header < 24 or header:sub(1, 4) ~= '\255BF\1' then return nil end
@@ -49,7 +54,7 @@ local function each_bit(hashes, bits, digests, at, visit)
 	local x, y = struct.unpack('>I6I6', digests, at)
 	x, y = x % bits, y % bits
 	for i = 1, hashes do
-		if not visit(192 + x) then return false end
+		if not visit(512 + x) then return false end
 		x, y = (x + y) % bits, (y + i) % bits
 	end
 	return true
@@ -64,6 +69,7 @@ end
 
 var checkScript = redis.NewScript(luaBits + `
 local hashes, bits = shape(KEYS[1])
+if hashes and redis.call('GETRANGE', KEYS[1], 24, 63) ~= history() then hashes = nil end
 local function is_set(bit) return redis.call('GETBIT', KEYS[1], bit) == 1 end
 local passes = {}
 for at = 1, #ARGV[1], 12 do

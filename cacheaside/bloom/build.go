@@ -16,22 +16,22 @@ import (
 // of one whose writer died.
 const buildTTL = 10 * time.Minute
 
-// ErrBuildLost means that a build's key was dropped, evicted, idle for ten
-// minutes or taken by a later build. The live filter is as it was; begin again.
+// ErrBuildLost means that a build's key was dropped, evicted, left to expire,
+// replaced by a later build, or carried over a restart or failover of Redis.
 var ErrBuildLost = errors.New("the build's key was lost")
 
 // Build is a filter being filled beside the live one. Readers do not see it
-// before Finish.
+// before Enforce.
 type Build struct {
 	filter Filter
 	client redis.Cmdable
-	header []byte
+	stamp  []byte
 }
 
 // Setting the last bit allocates the whole string now, so that no later Add
 // needs more memory.
-var beginScript = redis.NewScript(`
-redis.call('SET', KEYS[2], ARGV[1], 'PX', ARGV[2])
+var beginScript = redis.NewScript(luaBits + `
+redis.call('SET', KEYS[2], ARGV[1] .. history(), 'PX', ARGV[2])
 return redis.call('SETBIT', KEYS[2], ARGV[3], 0)`)
 
 // BeginBuild starts an empty filter in place of any unfinished one. From its
@@ -41,15 +41,15 @@ func (f Filter) BeginBuild(ctx context.Context, client redis.Cmdable) (*Build, e
 		return nil, err
 	}
 	hashes, bits := f.shape()
-	header := append([]byte(prefix), byte(hashes))
-	header = binary.BigEndian.AppendUint32(header, uint32(bits))
-	header = append(header, rand.Text()[:headerSize-len(header)]...)
+	stamp := append([]byte(prefix), byte(hashes))
+	stamp = binary.BigEndian.AppendUint32(stamp, uint32(bits))
+	stamp = append(stamp, rand.Text()[:stampSize-len(stamp)]...)
 
 	lastBit := 8*headerSize + int64(bits) - 1
-	if err := beginScript.Run(ctx, client, f.keys(), header, buildTTL.Milliseconds(), lastBit).Err(); err != nil {
+	if err := beginScript.Run(ctx, client, f.keys(), stamp, buildTTL.Milliseconds(), lastBit).Err(); err != nil {
 		return nil, fmt.Errorf("begin building filter %q: %w", f.Name, err)
 	}
-	return &Build{filter: f, client: client, header: header}, nil
+	return &Build{filter: f, client: client, stamp: stamp}, nil
 }
 
 var fillScript = redis.NewScript(luaBits + `
@@ -61,7 +61,7 @@ return redis.call('PEXPIRE', KEYS[2], ARGV[3])`)
 // the call or abandon the build.
 func (b *Build) Add(ctx context.Context, values []string) error {
 	for chunk := range slices.Chunk(values, valuesPerCall) {
-		reply := fillScript.Run(ctx, b.client, b.filter.keys(), b.header, digests(chunk), buildTTL.Milliseconds())
+		reply := fillScript.Run(ctx, b.client, b.filter.keys(), b.stamp, digests(chunk), buildTTL.Milliseconds())
 		if err := b.held(reply); err != nil {
 			return err
 		}
@@ -69,20 +69,20 @@ func (b *Build) Add(ctx context.Context, values []string) error {
 	return nil
 }
 
-// The live key is checked too, so that a Finish repeated after a lost reply
-// succeeds.
-var finishScript = redis.NewScript(`
-if redis.call('GETRANGE', KEYS[2], 0, 23) == ARGV[1] then
+var enforceScript = redis.NewScript(luaBits + `
+local header = ARGV[1] .. history()
+if redis.call('GETRANGE', KEYS[2], 0, 63) == header then
 	redis.call('RENAME', KEYS[2], KEYS[1])
-elseif redis.call('GETRANGE', KEYS[1], 0, 23) ~= ARGV[1] then
+elseif redis.call('GETRANGE', KEYS[1], 0, 63) ~= header then
 	return 0
 end
 return redis.call('PEXPIRE', KEYS[1], ARGV[2])`)
 
-// Finish atomically makes the build the live filter, in force for ttl. It
-// returns [ErrBuildLost] if the build may have missed an Add.
-func (b *Build) Finish(ctx context.Context, ttl time.Duration) error {
-	return b.held(finishScript.Run(ctx, b.client, b.filter.keys(), b.header, ttl.Milliseconds()))
+// Enforce makes the build the live filter, unless it is that already, and keeps
+// it in force for ttl from now. It returns [ErrBuildLost] if the build may have
+// missed an Add.
+func (b *Build) Enforce(ctx context.Context, ttl time.Duration) error {
+	return b.held(enforceScript.Run(ctx, b.client, b.filter.keys(), b.stamp, ttl.Milliseconds()))
 }
 
 func (b *Build) held(reply *redis.Cmd) error {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -69,7 +68,7 @@ add(KEYS[2], ARGV[1])
 return 1`)
 
 // Add makes values pass the live filter and any build under way. It creates
-// neither. After an error the filter may refuse them, and must be dropped.
+// neither, and needs only Name. After an error the filter may refuse them.
 func (f Filter) Add(ctx context.Context, client redis.Cmdable, values []string) error {
 	for chunk := range slices.Chunk(values, valuesPerCall) {
 		if err := addScript.Run(ctx, client, f.keys(), digests(chunk)).Err(); err != nil {
@@ -79,18 +78,8 @@ func (f Filter) Add(ctx context.Context, client redis.Cmdable, values []string) 
 	return nil
 }
 
-// Renew keeps the live filter in force for ttl from now. It reports false if
-// there is none, and then only a build brings one back.
-func (f Filter) Renew(ctx context.Context, client redis.Cmdable, ttl time.Duration) (valid bool, err error) {
-	valid, err = client.PExpire(ctx, Key(f.Name), ttl).Result()
-	if err != nil {
-		return false, fmt.Errorf("renew filter %q: %w", f.Name, err)
-	}
-	return valid, nil
-}
-
 // Drop removes the live filter and any build under way, so that every value
-// passes until a build that begins later has finished.
+// passes until a build that begins later is enforced. It needs only Name.
 func (f Filter) Drop(ctx context.Context, client redis.Cmdable) error {
 	if err := client.Unlink(ctx, f.keys()...).Err(); err != nil {
 		return fmt.Errorf("drop filter %q: %w", f.Name, err)
