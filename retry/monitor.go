@@ -1,0 +1,173 @@
+package retry
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"go.uber.org/zap"
+)
+
+// How often the group's lag is read.
+const (
+	idlePoll = time.Second
+	busyPoll = 200 * time.Millisecond
+)
+
+// progress goes with a committed offset, so that every process can tell what lies past it.
+type progress struct {
+	// Done counts the finished tasks that wait behind an unfinished one.
+	Done int64 `json:"done,omitempty"`
+	// Oldest is the earliest ChangedAt of the unfinished ones, in Unix milliseconds.
+	Oldest int64 `json:"oldest,omitempty"`
+}
+
+// signal wakes the reader of a channel that has room for one.
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+// monitor keeps the backlog current, the topics in being, and outages known. It
+// closes ready at the first contact, and fails only if that is refused.
+func (k *Kafka) monitor(ctx context.Context, ready chan<- struct{}) error {
+	for failing := false; ; {
+		err := k.tally.Recount(func() (Backlog, error) { return k.lag(ctx) })
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
+			k.outage.Store(nil)
+			if failing {
+				k.log.Info("Kafka is back")
+			}
+			if ready != nil {
+				close(ready)
+				ready = nil
+			}
+		case ready != nil && remedy(err) != "":
+			return fmt.Errorf("the connection to Kafka was refused: %w; %s", err, remedy(err))
+		default:
+			k.outage.Store(&outage{err, time.Now()})
+			if !failing {
+				k.log.Warn("cannot reach Kafka; the retry table stands in", zap.Error(err))
+			}
+		}
+		failing = err != nil
+
+		pause(ctx, busyPoll)
+		if failing || k.Backlog().Tasks == 0 {
+			select {
+			case <-ctx.Done():
+			case <-k.activity:
+			case <-time.After(idlePoll - busyPoll):
+			}
+		}
+	}
+}
+
+// remedy is empty for an error that waiting may mend.
+func remedy(err error) string {
+	code, _ := errors.AsType[kafka.Error](err)
+	switch {
+	case code == kafka.SASLAuthenticationFailed:
+		return "check --kafka-user and --kafka-password"
+	case code == kafka.UnsupportedSASLMechanism, code == kafka.IllegalSASLState:
+		return "give --kafka-sasl a mechanism that the broker has enabled"
+	case code == kafka.TopicAuthorizationFailed, code == kafka.GroupAuthorizationFailed:
+		return "let the user create, read and write the topics, and read as the group, whose names start with invalidator."
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return "give --kafka-ca, and use a host name that the certificate lists"
+	}
+	return ""
+}
+
+// lag counts the group's unfinished tasks. It sits out a broker that is still
+// loading, since an error would pass for an outage.
+func (k *Kafka) lag(ctx context.Context) (Backlog, error) {
+	const loadingTime = 30 * time.Second
+	for began := time.Now(); ; {
+		b, err := k.readLag(ctx)
+		if !isPassing(err) || time.Since(began) > loadingTime || !pause(ctx, busyPoll) {
+			return b, err
+		}
+	}
+}
+
+func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := k.partitions(ctx, k.letterTopic); err != nil {
+		return b, err
+	}
+	count, err := k.partitions(ctx, k.retryTopic)
+	if err != nil {
+		return b, err
+	}
+	ids := make([]int, count)
+	for i := range ids {
+		ids[i] = i
+	}
+	// Commits are read before the ends, or a task could slip between the two:
+	//   here:   reads the ends
+	//   worker: writes a failed task back, and commits the old one
+	//   here:   reads the commits, and finds no lag
+	commits, err := k.client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: k.retryTopic, Topics: map[string][]int{k.retryTopic: ids}})
+	if err != nil {
+		return b, err
+	}
+	if commits.Error != nil {
+		return b, commits.Error
+	}
+	spans, err := k.spans(ctx, ids...)
+	if err != nil {
+		return b, err
+	}
+	for _, commit := range commits.Topics[k.retryTopic] {
+		if commit.Error != nil {
+			return b, commit.Error
+		}
+		span := spans[commit.Partition]
+		if !span.holds(commit.CommittedOffset) {
+			b.Tasks += span.end - span.first
+			continue
+		}
+		var p progress
+		_ = json.Unmarshal([]byte(commit.Metadata), &p) // a tool that resets offsets leaves none
+		b.Tasks += max(span.end-commit.CommittedOffset-p.Done, 0)
+		if p.Oldest != 0 {
+			b = b.Plus(Backlog{Oldest: time.UnixMilli(p.Oldest)})
+		}
+	}
+	return b, nil
+}
+
+// span is the offsets of a partition's first message and of its next one.
+type span struct{ first, end int64 }
+
+func (s span) holds(offset int64) bool { return s.first <= offset && offset <= s.end }
+
+func (k *Kafka) spans(ctx context.Context, partitions ...int) (map[int]span, error) {
+	var requests []kafka.OffsetRequest
+	for _, id := range partitions {
+		requests = append(requests, kafka.FirstOffsetOf(id), kafka.LastOffsetOf(id))
+	}
+	reply, err := k.client.ListOffsets(ctx, &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{k.retryTopic: requests}})
+	if err != nil {
+		return nil, err
+	}
+	spans := map[int]span{}
+	for _, p := range reply.Topics[k.retryTopic] {
+		if p.Error != nil {
+			return nil, p.Error
+		}
+		spans[p.Partition] = span{p.FirstOffset, p.LastOffset}
+	}
+	return spans, nil
+}
