@@ -20,9 +20,9 @@ var update = flag.Bool("update", false, "rewrite corrections.txt from the server
 // reading is a character and what a server makes of it.
 type reading struct{ char, sent []byte }
 
-// unassigned reports whether the server sent its stand-in for a code without a character.
+// unassigned reports whether the server sent nothing, or its stand-in for a code without a character.
 func (r reading) unassigned() bool {
-	return string(r.sent) == "?" && string(bytes.Trim(r.char, "\x00")) != "?" || !utf8.Valid(r.sent)
+	return len(r.sent) == 0 || string(r.sent) == "?" && string(bytes.Trim(r.char, "\x00")) != "?" || !utf8.Valid(r.sent)
 }
 
 func TestAgainstServers(t *testing.T) {
