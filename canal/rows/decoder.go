@@ -141,7 +141,11 @@ func (d *Decoder) walkPartial(data []byte, pos int) int {
 	}
 	pos = d.second.walk(data, len(data)-len(c.rest))
 	for i, column := range d.jsonColumns {
-		if after := &d.second.cells[column]; partial != nil && hasBit(partial, i) && after.start >= 0 {
+		switch after := &d.second.cells[column]; {
+		case partial == nil || !hasBit(partial, i) || after.start < 0:
+		case after.start == after.end:
+			after.start = cellAbsent // no difference: the update left this column alone
+		default:
 			after.start = cellPartial
 		}
 	}

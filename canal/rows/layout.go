@@ -67,7 +67,7 @@ func (m *TableMap) build(stale *schema.Table) (*schema.Table, bool) {
 		switch {
 		case m.mariaDB && f.isOldTemporal():
 			return nil, false
-		case i >= 0 && f.fits(stale.Columns[i]) && stale.Columns[i].Kind != "":
+		case i >= 0 && f.fits(stale.Columns[i]):
 			table.Columns = append(table.Columns, stale.Columns[i])
 		case m.mariaDB && f.canBeAddress():
 			return nil, false
@@ -97,9 +97,6 @@ func (f *field) canBeIn(name string) bool {
 
 // fits reports whether nothing in the event contradicts the column.
 func (f *field) fits(c schema.Column) bool {
-	if c.Kind == "" {
-		return true // the place of a column that could not be seen
-	}
 	if f.name != "" && !strings.EqualFold(f.name, c.Name) {
 		return false
 	}

@@ -93,7 +93,7 @@ const floatDigits, shortest = 6, 0
 
 func appendFloat(dst []byte, x float64, c schema.Column) ([]byte, bool) {
 	switch {
-	case c.Scale > 0:
+	case c.Length > 0: // declared as FLOAT(M,D)
 		return strconv.AppendFloat(dst, x, 'f', c.Scale, 64), true
 	case c.Type == "float":
 		return appendDigits(dst, x, floatDigits)

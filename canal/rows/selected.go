@@ -23,7 +23,11 @@ func Spell(column schema.Column, selected []byte, loc *time.Location) Value {
 	case schema.Bit:
 		text, ok = spellBit(nil, selected)
 	case schema.Float: // The driver parses these, and prints them in its own way.
-		x, err := strconv.ParseFloat(string(selected), 64)
+		bits := 64
+		if column.Type == "float" {
+			bits = 32
+		}
+		x, err := strconv.ParseFloat(string(selected), bits)
 		text, ok = appendFloat(nil, x, column)
 		ok = ok && err == nil
 	case schema.Year: // Likewise.

@@ -45,10 +45,8 @@ func newSpeller(f field, c schema.Column, loc *time.Location) speller {
 		return addressSpeller(f.length, appendInet4)
 	case schema.Inet6:
 		return addressSpeller(f.length, appendInet6)
-	case schema.Text, schema.Binary, schema.JSON, schema.Spatial, schema.Vector:
-		return stringSpeller(f, charsetOf(c))
 	default:
-		return func(dst, _ []byte) ([]byte, bool) { return dst, false }
+		return stringSpeller(f, charsetOf(c))
 	}
 }
 
