@@ -72,8 +72,8 @@ func readThroughOutage(s site, fail func(*servers.Proxy)) {
 	readers.Wait()
 
 	before := redisFailures.Load()
-	for _, key := range s.keys(reads) {
-		s.expect(c, key, returning("row"), "row")
+	for range reads {
+		s.expect(c, s.key(0), returning("row"), "row")
 	}
 	if tried := redisFailures.Load() - before; before == 0 || tried > reads/4 {
 		s.Errorf("after %d failures, %d of %d reads still tried Redis", before, tried, reads)
@@ -81,6 +81,33 @@ func readThroughOutage(s site, fail func(*servers.Proxy)) {
 
 	link.each((*servers.Proxy).Restore)
 	s.eventually("the breaker to close", cached)
+}
+
+func TestLostShardLeavesTheOthersCached(t *testing.T) {
+	t.Parallel()
+	s := site{T: t, redis: cluster.Client, nodes: cluster.Nodes, prefix: "shard:"}
+	link, keys, lost := s.network(), s.keys(30), cluster.Nodes[2].Addr
+	c := s.cacheOn(s.client(link), cacheaside.Options{})
+	_, err := c.GetMany(s.Context(), keys, echo)
+	s.must(err)
+	elsewhere := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		master, err := cluster.Client.MasterForKey(s.Context(), key)
+		s.must(err)
+		return master.Options().Addr == lost
+	})
+	link[lost].Cut()
+
+	var readers sync.WaitGroup
+	for _, key := range slices.Repeat(keys, 2) {
+		readers.Go(func() { s.expect(c, key, returning(key), key) })
+	}
+	readers.Wait()
+	found, err := c.GetMany(s.Context(), keys, func(context.Context, []string) (map[string][]byte, error) {
+		return nil, errNotCached
+	})
+	if len(found) != len(elsewhere) || !errors.Is(err, errNotCached) {
+		s.Errorf("%d hits, %v; want the %d on other shards", len(found), err, len(elsewhere))
+	}
 }
 
 func TestFallbackIsServedOnlyWhereGiven(t *testing.T) {

@@ -79,18 +79,20 @@ func BenchmarkHundredHits(b *testing.B) {
 		keys[i] = fmt.Sprint("bench:batch:", i)
 	}
 	c := benchCache(b, standalone.Client, cacheaside.Options{})
-	measure(b, "cacheaside", func(ctx context.Context) error {
+	getMany := func(ctx context.Context) error {
 		_, err := c.GetMany(ctx, keys, echo)
 		return err
-	})
+	}
+	if err := getMany(b.Context()); err != nil {
+		b.Fatal(err)
+	}
 	measure(b, "go-redis-pipeline", func(ctx context.Context) error {
 		pipe := standalone.Client.Pipeline()
 		for _, key := range keys {
 			pipe.Get(ctx, key)
 		}
-		if _, err := pipe.Exec(ctx); err != redis.Nil { //nolint:errorlint // go-redis returns it bare
-			return err
-		}
-		return nil
+		_, err := pipe.Exec(ctx)
+		return err
 	})
+	measure(b, "cacheaside", getMany)
 }

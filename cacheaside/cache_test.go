@@ -11,7 +11,7 @@ import (
 	"invalidator/cacheaside/entry"
 )
 
-func TestHitsCostOneRoundTrip(t *testing.T) {
+func TestHitsCostOneRoundTripToEachServer(t *testing.T) {
 	onEachTopology(t, func(s site) {
 		var seen traffic
 		c, keys := s.cacheOn(s.watchedClient(&seen), cacheaside.Options{}), s.keys(100)
@@ -24,7 +24,7 @@ func TestHitsCostOneRoundTrip(t *testing.T) {
 			s.Errorf("a hit took %d round trips", trips)
 		}
 		values, err := c.GetMany(s.Context(), keys, nil)
-		if trips := seen.trips.Load(); err != nil || len(values) != len(keys) || trips != 1 {
+		if trips := seen.trips.Load(); err != nil || len(values) != len(keys) || trips != int64(len(s.nodes)) {
 			s.Errorf("%d hits took %d round trips, %v", len(values), trips, err)
 		}
 	})

@@ -23,7 +23,7 @@ func (c *Cache) sift(ctx context.Context, keys []string) (passed, refused []stri
 		valuesOf[name] = append(valuesOf[name], value)
 	}
 	for name, values := range valuesOf {
-		passes, err := call(ctx, c.link, func(ctx context.Context) ([]bool, error) {
+		passes, err := call(ctx, c.link, bloom.Key(name), func(ctx context.Context) ([]bool, error) {
 			return bloom.MayContain(ctx, c.link.client, name, values)
 		})
 		for i, key := range keysOf[name] {

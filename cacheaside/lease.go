@@ -43,7 +43,7 @@ func (sentOnce) NoRetry() bool { return true }
 // holds afterwards.
 func (c *Cache) acquire(ctx context.Context, keys []string, lease entry.Entry) []outcome {
 	encoded := lease.Encode()
-	replies := c.link.each(ctx, len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	replies := c.link.each(ctx, keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		cmd := redis.NewCmd(ctx, "eval", acquireScript, 1, keys[i], encoded, c.opts.Lease.Milliseconds())
 		cmd.SetFirstKeyPos(3)
 		_ = pipe.Process(ctx, sentOnce{cmd}) // only queues
@@ -65,7 +65,7 @@ func (c *Cache) watchdog(ctx context.Context, keys []string, held entry.Entry) (
 	running, stop := context.WithCancel(ctx)
 	c.tasks.spawn(func() {
 		for sleep(running, c.opts.Lease/3) {
-			c.link.each(ctx, len(keys), renew)
+			c.link.each(ctx, keys, renew)
 		}
 	})
 	return stop
@@ -73,7 +73,7 @@ func (c *Cache) watchdog(ctx context.Context, keys []string, held entry.Entry) (
 
 // release lets the next reader load at once. It runs during Close too.
 func (c *Cache) release(ctx context.Context, keys []string, lease entry.Entry) {
-	c.link.each(context.WithoutCancel(ctx), len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	c.link.each(context.WithoutCancel(ctx), keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		return pipe.Eval(ctx, releaseScript, keys[i:i+1], lease.Stamp())
 	})
 }
@@ -88,7 +88,7 @@ func (c *Cache) store(ctx context.Context, keys []string, held entry.Entry, valu
 		answers[i], ttls[i] = c.dated(answer(values, key))
 		encoded[i] = answers[i].Encode()
 	}
-	replies := c.link.each(context.WithoutCancel(ctx), len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	replies := c.link.each(context.WithoutCancel(ctx), keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		return pipe.Eval(ctx, storeScript, keys[i:i+1], held.Stamp(), encoded[i], ttls[i].Milliseconds())
 	})
 	results := make([]outcome, len(keys))

@@ -4,30 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/sony/gobreaker/v2"
 )
 
-const (
-	breakerFailures = 5
-	breakerPause    = time.Second
-)
-
-// link is the way to Redis. It bounds every call by RedisTimeout, and stops
-// calling, but for one probe at a time, while calls keep failing.
+// link is the way to Redis. It bounds every call by RedisTimeout and puts it
+// under a breaker.
 type link struct {
 	client  redis.UniversalClient
 	timeout time.Duration
 	// prompt says that client returns by itself once timeout has passed.
-	prompt  bool
-	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
-	onError func(error)
+	prompt   bool
+	breakers *breakers
+	onError  func(error)
 }
 
 func newLink(client redis.UniversalClient, opts Options) *link {
-	l := &link{client: client, timeout: opts.RedisTimeout, onError: opts.OnError}
+	l := &link{client: client, timeout: opts.RedisTimeout, breakers: newBreakers(client), onError: opts.OnError}
 	switch client := client.(type) {
 	case *redis.Client:
 		// The copy shares the pool. A timeout of -1 forbids socket deadlines.
@@ -37,22 +32,12 @@ func newLink(client redis.UniversalClient, opts Options) *link {
 	case *redis.ClusterClient:
 		l.prompt = client.Options().ContextTimeoutEnabled
 	}
-	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:     breakerPause,
-		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= breakerFailures },
-		IsExcluded:  func(err error) bool { return errors.Is(err, context.Canceled) },
-		IsSuccessful: func(err error) bool {
-			// A refusal, as of one key's type, comes at once and is no outage.
-			var refusal redis.Error
-			return err == nil || errors.As(err, &refusal)
-		},
-	})
 	return l
 }
 
-// call runs op under the breaker and the timeout. The op may outlive the call.
-func call[T any](ctx context.Context, l *link, op func(context.Context) (T, error)) (result T, err error) {
-	record, err := l.breaker.Allow()
+// call runs op under the breaker of key and the timeout. The op may outlive the call.
+func call[T any](ctx context.Context, l *link, key string, op func(context.Context) (T, error)) (result T, err error) {
+	record, err := l.breakers.of(key).Allow()
 	if err != nil {
 		return result, err
 	}
@@ -105,34 +90,56 @@ func callAside[T any](ctx context.Context, timeout time.Duration, op func(contex
 	}
 }
 
-// each sends n commands in one pipeline and returns a reply for every one.
-func (l *link) each(ctx context.Context, n int, queue func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd) []*redis.Cmd {
-	if n == 0 {
-		return nil
+// command queues the command for the key at index i.
+type command func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd
+
+// each sends a command for every key, in one pipeline a server, all at once, and
+// returns a reply for every one.
+func (l *link) each(ctx context.Context, keys []string, queue command) []*redis.Cmd {
+	byServer := map[*breaker][]int{}
+	for i, key := range keys {
+		server := l.breakers.of(key)
+		byServer[server] = append(byServer[server], i)
 	}
-	replies, err := call(ctx, l, func(ctx context.Context) ([]*redis.Cmd, error) {
-		pipe := l.client.Pipeline()
-		replies := make([]*redis.Cmd, n)
-		for i := range replies {
-			replies[i] = queue(ctx, pipe, i)
-		}
-		_, err := pipe.Exec(ctx)
-		for _, reply := range replies {
-			// One bad key or shard must not open the breaker on the rest.
-			if reply.Err() == nil || errors.Is(reply.Err(), redis.Nil) {
-				return replies, nil
+	replies := make([]*redis.Cmd, len(keys))
+	send := func(indexes []int) {
+		sent, err := call(ctx, l, keys[indexes[0]], func(ctx context.Context) ([]*redis.Cmd, error) {
+			return l.pipeline(ctx, indexes, queue)
+		})
+		for n, i := range indexes {
+			if sent != nil {
+				replies[i] = sent[n]
+			} else {
+				replies[i] = redis.NewCmdResult(nil, err)
 			}
 		}
-		return replies, err
-	})
-	for len(replies) < n {
-		replies = append(replies, redis.NewCmdResult(nil, err))
 	}
+	var sending sync.WaitGroup
+	for _, indexes := range byServer {
+		if len(byServer) == 1 {
+			send(indexes)
+		} else {
+			sending.Go(func() { send(indexes) })
+		}
+	}
+	sending.Wait()
 	return replies
 }
 
+func (l *link) pipeline(ctx context.Context, indexes []int, queue command) ([]*redis.Cmd, error) {
+	pipe := l.client.Pipeline()
+	replies := make([]*redis.Cmd, len(indexes))
+	for n, i := range indexes {
+		replies[n] = queue(ctx, pipe, i)
+	}
+	if _, err := pipe.Exec(ctx); !errors.Is(err, redis.Nil) {
+		return replies, err
+	}
+	return replies, nil
+}
+
 func (l *link) get(ctx context.Context, key string) outcome {
-	stored, err := call(ctx, l, func(ctx context.Context) ([]byte, error) {
+	stored, err := call(ctx, l, key, func(ctx context.Context) ([]byte, error) {
 		stored, err := l.client.Get(ctx, key).Bytes()
 		if errors.Is(err, redis.Nil) {
 			return nil, nil
@@ -147,7 +154,7 @@ func (l *link) get(ctx context.Context, key string) outcome {
 
 // getMany pipelines GETs, since MGET cannot span a cluster's slots.
 func (l *link) getMany(ctx context.Context, keys []string) []outcome {
-	return observeAll(l.each(ctx, len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	return observeAll(l.each(ctx, keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		return pipe.Do(ctx, "get", keys[i])
 	}))
 }

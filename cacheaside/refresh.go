@@ -44,7 +44,7 @@ func (c *Cache) refreshInBackground(caller context.Context, due outcomes, load B
 func (c *Cache) refresh(ctx context.Context, due outcomes, load BatchLoader, endTurn func()) error {
 	keys := slices.Collect(maps.Keys(due))
 	claim := entry.Entry{Kind: entry.Value, Token: newToken()}
-	replies := c.link.each(ctx, len(keys), func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	replies := c.link.each(ctx, keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		return pipe.Eval(ctx, claimScript, keys[i:i+1], due[keys[i]].entry.Stamp(), c.claimHeader(claim))
 	})
 	var held []string
