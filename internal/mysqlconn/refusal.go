@@ -45,7 +45,11 @@ const (
 func (s *Server) Connect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
 	defer cancel()
-	err := s.PingContext(ctx)
+	return s.Explain(s.PingContext(ctx))
+}
+
+// Explain turns a failure to connect into a Refusal that names the fix, if waiting is none.
+func (s *Server) Explain(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -2,11 +2,14 @@ package servers
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // BinlogPosition returns the end of the binlog: the number that its file's name
@@ -62,31 +65,10 @@ func (m *MySQL) changeSource(primary *MySQL) (string, error) {
 		portOf(primary.Addr), autoPosition), nil
 }
 
-// firstRow reads by column name, because SHOW's columns vary with the server.
 func (m *MySQL) firstRow(query string) (map[string]string, error) {
-	rows, err := m.DB.Query(query)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", query, err)
+	records, err := mysqlconn.Records(context.Background(), m.DB, query)
+	if len(records) == 0 {
+		return nil, fmt.Errorf("%s: %w", query, cmp.Or(err, sql.ErrNoRows))
 	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	if err != nil {
-		return nil, err
-	}
-	if !rows.Next() {
-		return nil, fmt.Errorf("%s: %w", query, cmp.Or(rows.Err(), sql.ErrNoRows))
-	}
-	values := make([]sql.NullString, len(names))
-	targets := make([]any, len(names))
-	for i := range values {
-		targets[i] = &values[i]
-	}
-	if err := rows.Scan(targets...); err != nil {
-		return nil, err
-	}
-	row := make(map[string]string, len(names))
-	for i, name := range names {
-		row[name] = values[i].String
-	}
-	return row, nil
+	return records[0], err
 }
