@@ -32,8 +32,9 @@ type path struct {
 	outcome outcome
 	// sets holds the columns of the last foreign key, unless the rows are deleted.
 	sets []int
-	// known maps columns to the root's columns whose old values they have.
-	known map[int]int
+	// equal maps columns to the root's columns whose old values they equal, and
+	// known is the part of it in which they are also spelled alike.
+	equal, known map[int]int
 }
 
 // paths returns every distinct way in which a delete or an update spreads from root.
@@ -42,7 +43,7 @@ func paths(c *schema.Catalog, root *schema.Table) []path {
 	seen := map[string]bool{}
 	add := func(from path, ref schema.Reference) {
 		next, ok := from.through(ref)
-		if id := fmt.Sprintf("%v %v %p %v %v %v", next.cause, next.trigger, next.table, next.outcome, next.sets, next.known); ok && !seen[id] {
+		if id := fmt.Sprintf("%v %v %p %v %v %v %v", next.cause, next.trigger, next.table, next.outcome, next.sets, next.equal, next.known); ok && !seen[id] {
 			seen[id] = true
 			found = append(found, next)
 		}
@@ -52,6 +53,7 @@ func paths(c *schema.Catalog, root *schema.Table) []path {
 		for _, column := range start.trigger {
 			start.known[column] = column
 		}
+		start.equal = start.known
 		add(start, ref)
 		start.cause, start.outcome, start.sets = rows.Update, copied, start.trigger
 		add(start, ref)
@@ -73,7 +75,7 @@ func (p path) through(ref schema.Reference) (next path, ok bool) {
 			return path{}, false
 		}
 	}
-	next = path{cause: p.cause, trigger: p.trigger, table: ref.Child, sets: own, known: map[int]int{}}
+	next = path{cause: p.cause, trigger: p.trigger, table: ref.Child, sets: own, equal: map[int]int{}, known: map[int]int{}}
 	switch {
 	case action == "":
 		return path{}, false
@@ -88,7 +90,12 @@ func (p path) through(ref schema.Reference) (next path, ok bool) {
 	}
 	for i := range min(len(own), len(referenced)) {
 		from, to := referenced[i], own[i]
-		if source, known := p.known[from]; known && from >= 0 && to >= 0 && spelledAlike(p.table.Columns[from], ref.Child.Columns[to]) {
+		source, equal := p.equal[from]
+		if !equal || from < 0 || to < 0 {
+			continue
+		}
+		next.equal[to] = source
+		if _, known := p.known[from]; known && spelledAlike(p.table.Columns[from], ref.Child.Columns[to]) {
 			next.known[to] = source
 		}
 	}

@@ -44,9 +44,14 @@ func For(c *schema.Catalog, parent *schema.Table, w rows.Watcher) *Plan {
 		if selections[path.table] == nil {
 			selections[path.table] = w.Select(path.table)
 		}
-		s := newStep(path, selections[path.table])
-		p.steps = append(p.steps, s)
-		p.referenced = slices.Concat(p.referenced, s.sources, s.trigger)
+		sure, likely := newStep(path, selections[path.table], path.known), newStep(path, selections[path.table], path.equal)
+		// Where the spelling can differ, only a sweep finds every key, and a
+		// rule may forbid sweeps. The parent's spelling is nearly always right.
+		if !slices.Equal(sure.sources, likely.sources) {
+			p.steps = append(p.steps, likely)
+		}
+		p.steps = append(p.steps, sure)
+		p.referenced = slices.Concat(p.referenced, likely.sources, path.trigger)
 	}
 	if p.steps == nil {
 		return nil
@@ -55,10 +60,10 @@ func For(c *schema.Catalog, parent *schema.Table, w rows.Watcher) *Plan {
 	return p
 }
 
-func newStep(p path, selection *rows.Selection) step {
+func newStep(p path, selection *rows.Selection, sources map[int]int) step {
 	s := step{path: p, selection: selection}
 	for _, column := range selection.Columns {
-		source, known := p.known[column]
+		source, known := sources[column]
 		if !known {
 			source = -1
 		}
@@ -95,27 +100,19 @@ func (p *Plan) Select(own *rows.Selection) *rows.Selection {
 
 // Append adds the changes that those of the parent imply. Each stands for all
 // child rows that fit its known columns, and shares text with its parent's.
-// parentChanges may be a part of dst.
+// parentChanges may share memory with dst.
 func (p *Plan) Append(dst, parentChanges []rows.Change) []rows.Change {
-	if len(dst) < cap(dst) && len(parentChanges) > 0 && overlapsSpare(dst, parentChanges) {
-		parentChanges = slices.Clone(parentChanges)
-	}
+	var children []rows.Change
 	for _, parent := range parentChanges {
 		for i := range p.steps {
 			if s := &p.steps[i]; parent.Op == rows.Widen {
-				dst = append(dst, rows.Change{Selection: s.selection, Op: rows.Widen})
+				children = append(children, rows.Change{Selection: s.selection, Op: rows.Widen})
 			} else if s.follows(parent) {
-				dst = append(dst, s.childOf(parent))
+				children = append(children, s.childOf(parent))
 			}
 		}
 	}
-	return dst
-}
-
-// overlapsSpare reports whether appending to dst could overwrite changes.
-func overlapsSpare(dst, changes []rows.Change) bool {
-	sameArray := &dst[:cap(dst)][cap(dst)-1] == &changes[:cap(changes)][cap(changes)-1]
-	return sameArray && cap(changes)-len(changes) < cap(dst)-len(dst)
+	return append(dst, children...)
 }
 
 // follows reports whether a change of the parent can set the step off.
@@ -142,19 +139,9 @@ func mayHaveChanged(update rows.Change, column int) bool {
 	return before.State == rows.Unknown || before.State != after.State || string(before.Text) != string(after.Text)
 }
 
-// mayBeVersionedDelete recognises an update of nothing but the end of the row's lifetime.
+// mayBeVersionedDelete relies on the decoder, which leaves Changed nil for an update that ends a row's life.
 func mayBeVersionedDelete(update rows.Change) bool {
-	table := update.Selection.Table
-	if !table.Versioned {
-		return false
-	}
-	for _, column := range update.Selection.Columns {
-		if before := valueOf(update, update.Before, column); table.Columns[column].Generated == "" &&
-			before.State != rows.Unknown && valueOf(update, update.After, column).State != rows.Unknown && mayHaveChanged(update, column) {
-			return false
-		}
-	}
-	return true
+	return update.Selection.Table.Versioned && update.Changed == nil
 }
 
 func valueOf(change rows.Change, image []rows.Value, column int) rows.Value {

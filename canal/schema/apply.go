@@ -89,7 +89,8 @@ func (e *edit) statement() {
 		for _, name := range e.names() {
 			e.widen(name)
 		}
-	case e.at("insert", "replace", "update", "delete", "load", "with", "select", "do", "call", "analyze", "("):
+	case e.accept("analyze") && !e.at("insert", "replace", "update", "delete", "select", "format"):
+	case e.at("format", "insert", "replace", "update", "delete", "load", "with", "select", "do", "call", "("):
 		e.run()
 	case e.done(), e.at("savepoint", "release", "rollback", "commit", "begin", "start", "xa",
 		"grant", "revoke", "set", "flush", "optimize", "install", "uninstall"):

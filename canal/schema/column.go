@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"invalidator/canal/charset"
 )
 
 // encoding is a charset and a collation as a statement gives them: either may be missing.
@@ -112,8 +114,8 @@ func (r *reader) attribute(d *definition, e *encoding, table Name) {
 			d.key = &key
 		}
 	case r.accept("constraint"):
-		if ahead := *r; !r.at("check", "references") {
-			if name := r.identifier(); r.at("references") && ahead.Server.MariaDB {
+		if !r.at("check", "references") {
+			if name := r.identifier(); r.at("references") && r.Server.MariaDB {
 				d.key = &ForeignKey{Name: name}
 			}
 		}
@@ -121,9 +123,8 @@ func (r *reader) attribute(d *definition, e *encoding, table Name) {
 		d.first = true
 	case r.accept("after"):
 		d.after = r.identifier()
-	case r.accept("default"):
-		r.skip()
 	default:
+		r.accept("default")
 		r.skip()
 	}
 }
@@ -189,6 +190,13 @@ func (c *Column) maxSize() int64 {
 		return int64(c.Length) * maxBytes(c.Charset)
 	}
 	return int64(c.Length)
+}
+
+func maxBytes(charsetName string) int64 {
+	if c := charset.ByName(charsetName); c != nil {
+		return int64(c.MaxBytes())
+	}
+	return 4
 }
 
 func (c *Column) setCollation(collation string) {

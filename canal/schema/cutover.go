@@ -21,7 +21,10 @@ var (
 
 // successor returns the copy that will replace a table that is moved aside, if there is one.
 func (e *edit) successor(table, aside Name) Name {
-	if mirror := e.mirror(table); mirror != (Name{}) || aside.Database != table.Database {
+	if aside.Database != table.Database || !strings.HasPrefix(aside.Table, "_") {
+		return Name{}
+	}
+	if mirror := e.mirror(table); mirror != (Name{}) {
 		return mirror
 	}
 	var candidates []string

@@ -2,14 +2,11 @@ package schema
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"invalidator/canal/charset"
 	"invalidator/internal/mysqlconn"
 )
 
@@ -18,6 +15,9 @@ const (
 	errTableAccessDenied = 1142
 	errNoSuchTable       = 1146
 )
+
+// generatedPrimaryKey is what MySQL can put first in a table that has no primary key, and then hide.
+var generatedPrimaryKey = Column{Name: "my_row_id", Kind: Integer, Type: "bigint", Unsigned: true, Primary: true, AutoIncrement: true}
 
 // description gathers the layouts of one table, or of a database if filter names no table.
 type description struct {
@@ -28,12 +28,18 @@ type description struct {
 
 func (l *loader) describe(ctx context.Context, filter Name) (map[Name]*Table, error) {
 	d := description{l, filter, map[Name]*Table{}}
-	for _, step := range []func(context.Context) error{d.readTables, d.readColumns, d.readKeys} {
+	for _, step := range []func(context.Context) error{d.readTables, d.readColumns, d.readKeys, d.readLabels} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("read the layouts of %s: %w", strings.TrimSuffix(filter.String(), "."), err)
 		}
 	}
-	maps.DeleteFunc(d.found, func(_ Name, t *Table) bool { return len(t.Columns) == 0 })
+	for name, t := range d.found {
+		if len(t.Columns) == 0 {
+			delete(d.found, name)
+		} else if !l.Host.MariaDB && t.Columns[0].Name == "" && !slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Primary }) {
+			t.Columns[0] = generatedPrimaryKey
+		}
+	}
 	return d.found, nil
 }
 
@@ -67,14 +73,11 @@ func (d description) readColumns(ctx context.Context) error {
 		r := newReader(row[2], "", dialect{Server: d.Host})
 		c := r.dataType()
 		if r.failed {
-			c = Column{Kind: c.Kind, Type: c.Type, LossyLabels: c.Kind != ""}
+			c = Column{} // a type of unknown spelling
 		}
 		c.Name, c.Nullable, c.AutoIncrement = row[1], row[3] == "YES", strings.Contains(row[6], "auto_increment")
 		if c.hasCharset() {
 			c.Charset, c.Collation = row[4], row[5]
-		}
-		if hasQuestionMark(c.Labels) && (c.Charset == "binary" || maxBytes(c.Charset) == 4) {
-			c.LossyLabels = true
 		}
 		if expression := row[7]; expression != "" {
 			if !d.Host.MariaDB {
@@ -85,17 +88,6 @@ func (d description) readColumns(ctx context.Context) error {
 		t.Columns = append(t.Columns, make([]Column, max(0, position-len(t.Columns)))...)
 		t.Columns[position-1] = c
 	})
-}
-
-func hasQuestionMark(labels []string) bool {
-	return slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(label, "?") })
-}
-
-func maxBytes(charsetName string) int64 {
-	if c := charset.ByName(charsetName); c != nil {
-		return int64(c.MaxBytes())
-	}
-	return 4
 }
 
 func (d description) readKeys(ctx context.Context) error {
@@ -171,32 +163,3 @@ func (t *Table) setActions(from ForeignKey) {
 }
 
 func quote(identifier string) string { return "`" + strings.ReplaceAll(identifier, "`", "``") + "`" }
-
-// UniqueKey is a primary or unique key.
-type UniqueKey struct {
-	// Name is "PRIMARY" for the primary key.
-	Name    string
-	Columns []string
-}
-
-// UniqueKeys returns each table's keys by table name: the primary key, then the
-// others by name. Keys on an expression are left out.
-func UniqueKeys(ctx context.Context, db *sql.DB, database string) (map[string][]UniqueKey, error) {
-	tables := map[string][]UniqueKey{}
-	err := eachRow(ctx, db, func(row []string) {
-		keys := tables[row[0]]
-		if len(keys) == 0 || keys[len(keys)-1].Name != row[1] {
-			keys = append(keys, UniqueKey{Name: row[1]})
-		}
-		keys[len(keys)-1].Columns = append(keys[len(keys)-1].Columns, row[2])
-		tables[row[0]] = keys
-	}, `SELECT TABLE_NAME, INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS
-		WHERE TABLE_SCHEMA = ? AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX`, database)
-	if err != nil {
-		return nil, fmt.Errorf("list the keys of %s: %w", database, err)
-	}
-	for table, keys := range tables {
-		tables[table] = slices.DeleteFunc(keys, func(key UniqueKey) bool { return slices.Contains(key.Columns, "") })
-	}
-	return tables, nil
-}

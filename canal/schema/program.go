@@ -73,13 +73,22 @@ type program struct {
 //go:embed builtin.txt
 var builtinWords string
 
-var builtin = func() map[string]bool {
-	set := map[string]bool{}
+// builtin maps each of those words to its section: the servers that have it.
+var builtin = func() map[string]string {
+	sections, section := map[string]string{}, ""
 	for w := range strings.FieldsSeq(builtinWords) {
-		set[w] = true
+		if w[0] == '[' {
+			section = w
+		}
+		sections[w] = section
 	}
-	return set
+	return sections
 }()
+
+func (s Server) isBuiltin(name string) bool {
+	section := builtin[strings.ToLower(name)]
+	return section == "[both]" || section != "" && s.MariaDB == (section == "[mariadb]")
+}
 
 // read adds what the rest of the text writes and uses. It needs no grammar of
 // compound statements, since every write begins with a reserved word.
@@ -105,7 +114,12 @@ func (p *program) read(r *reader) {
 			for _, source := range r.sourcesAhead() {
 				p.use(view, source.table)
 			}
-		case r.atIdentifier() && (r.text[0] < '0' || r.text[0] > '9' || r.followedBy('(')):
+		case r.acceptAny("as", "with", "recursive"):
+			// An alias can have a list of columns.
+			if r.atIdentifier() && !r.Server.isBuiltin(r.text) {
+				r.next()
+			}
+		case r.atIdentifier() && !r.atNumber():
 			p.readCall(r)
 		default:
 			r.next()
@@ -113,7 +127,7 @@ func (p *program) read(r *reader) {
 	}
 }
 
-func (r *reader) followedBy(b byte) bool { return r.rest != "" && r.rest[0] == b }
+func (r *reader) atNumber() bool { return strings.Trim(r.text, "0123456789") == "" }
 
 // readCall steps over a name, and notes it if it calls a stored function.
 func (p *program) readCall(r *reader) {
@@ -121,11 +135,14 @@ func (p *program) readCall(r *reader) {
 	if r.next(); !r.at("(", ".") {
 		return
 	}
+	if first.class == word && r.at("(") && r.Server.isBuiltin(first.text) {
+		return
+	}
 	path := []string{r.value(first)}
 	for r.accept(".") && r.atIdentifier() {
 		path = append(path, r.take())
 	}
-	if r.at("(") && (len(path) > 1 || !builtin[strings.ToLower(path[0])]) {
+	if r.at("(") {
 		p.use(function, r.nameOf(path))
 	}
 }

@@ -84,7 +84,11 @@ func (e *edit) dropTable(name Name) {
 	if e.failed {
 		return
 	}
-	successor := e.mirror(name)
+	// pt-online-schema-change drops a table, in place of moving it aside, only for its children's sake.
+	var successor Name
+	if len(e.before.References(name)) > 0 {
+		successor = e.mirror(name)
+	}
 	if successor == (Name{}) && e.tables[name] != nil && !e.isScratch(name) {
 		e.widen(name)
 	}

@@ -22,7 +22,10 @@ func (e *edit) finishAlter(a *alteration) {
 		if a.rewrites || rewritesRows(before, after, origins, e.hasMode(modeStrict)) {
 			e.widen(a.name)
 		}
-		if e.altered[a.name] = true; !reflect.DeepEqual(before, after) {
+		if len(a.columns)+len(a.droppedColumns) > 0 || a.convertTo != nil {
+			e.altered[a.name] = true
+		}
+		if !reflect.DeepEqual(before, after) {
 			e.store(after)
 			e.renameKeyColumns(a)
 		}

@@ -22,7 +22,7 @@ type source struct {
 }
 
 func (r *reader) skipModifiers() {
-	for r.at("low_priority", "high_priority", "delayed", "ignore") || r.at("quick") && !r.followedBy('.') {
+	for r.at("low_priority", "high_priority", "delayed", "ignore") {
 		r.next()
 	}
 }
@@ -91,6 +91,9 @@ func (r *reader) updateTargets() []write {
 			writes = append(writes, w)
 		}
 	}
+	if writes == nil {
+		r.fail()
+	}
 	return writes
 }
 
@@ -106,6 +109,9 @@ func (r *reader) assignments() [][]string {
 
 func (r *reader) deleteTargets() []write {
 	r.skipModifiers()
+	if !r.sees("quick", ".") && !r.sees("quick", ",") && r.accept("quick") {
+		r.skipModifiers()
+	}
 	if !r.accept("history", "from") {
 		r.accept("from")
 	}
@@ -134,6 +140,7 @@ var afterSources = []string{";", "set", "where", "from", "group", "having", "ord
 // sources reads a list of joined tables, leaving out subqueries.
 func (r *reader) sources() []source {
 	var sources []source
+	joined := false
 	for depth, atTable := 0, true; !r.done() && !r.at(afterSources...); {
 		switch {
 		case atTable && (r.sees("(", "select") || r.sees("(", "with") || r.sees("(", "values") || r.sees("(", "table")):
@@ -145,7 +152,7 @@ func (r *reader) sources() []source {
 			r.fail()
 		case atTable && (r.atIdentifier() || r.at(".")):
 			sources, atTable = append(sources, r.source()), false
-		case r.at(")") && depth == 0, r.at("using") && !r.sees("using", "("):
+		case r.at(")") && depth == 0, r.at("using") && !joined:
 			return sources
 		case r.accept(")"):
 			depth--
@@ -156,6 +163,7 @@ func (r *reader) sources() []source {
 			r.next()
 		default:
 			atTable = r.at(",", "join", "straight_join")
+			joined = joined || r.at("join", "straight_join")
 			r.skip()
 		}
 	}

@@ -1,0 +1,37 @@
+package schema
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+)
+
+// UniqueKey is a primary or unique key.
+type UniqueKey struct {
+	// Name is "PRIMARY" for the primary key.
+	Name    string
+	Columns []string
+}
+
+// UniqueKeys returns each table's keys by table name: the primary key, then the
+// others by name. Keys on an expression are left out.
+func UniqueKeys(ctx context.Context, db *sql.DB, database string) (map[string][]UniqueKey, error) {
+	tables := map[string][]UniqueKey{}
+	err := eachRow(ctx, db, func(row []string) {
+		keys := tables[row[0]]
+		if len(keys) == 0 || keys[len(keys)-1].Name != row[1] {
+			keys = append(keys, UniqueKey{Name: row[1]})
+		}
+		keys[len(keys)-1].Columns = append(keys[len(keys)-1].Columns, row[2])
+		tables[row[0]] = keys
+	}, `SELECT TABLE_NAME, INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS
+		WHERE TABLE_SCHEMA = ? AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX`, database)
+	if err != nil {
+		return nil, fmt.Errorf("list the keys of %s: %w", database, err)
+	}
+	for table, keys := range tables {
+		tables[table] = slices.DeleteFunc(keys, func(key UniqueKey) bool { return slices.Contains(key.Columns, "") })
+	}
+	return tables, nil
+}
