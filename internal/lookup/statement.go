@@ -1,0 +1,89 @@
+// Package lookup runs the SELECTs by which rules find further columns for their keys.
+package lookup
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"invalidator/canal/rows"
+	"invalidator/canal/schema"
+	"invalidator/mapping"
+)
+
+// statement joins a query's fragments with placeholders that have their
+// columns' types. A bare string would be compared with a number as a double,
+// and with bytes as UTF-8.
+func statement(query *mapping.Query, parameters []schema.Column) string {
+	var text strings.Builder
+	for i, fragment := range query.Fragments {
+		text.WriteString(fragment)
+		if i < len(parameters) {
+			text.WriteString(" " + placeholder(parameters[i]) + " ")
+		}
+	}
+	return text.String()
+}
+
+func placeholder(column schema.Column) string {
+	switch column.Kind {
+	case schema.Integer, schema.Bit, schema.Year:
+		if column.Unsigned || column.Kind == schema.Bit {
+			return "CAST(? AS UNSIGNED)"
+		}
+		return "CAST(? AS SIGNED)"
+	case schema.Decimal:
+		return fmt.Sprintf("CAST(? AS DECIMAL(65,%d))", column.Scale)
+	case schema.Binary, schema.Spatial, schema.Vector:
+		return "UNHEX(?)"
+	default:
+		return "?"
+	}
+}
+
+// argument writes a value for its placeholder, in a session whose zone is UTC.
+func argument(column schema.Column, value rows.Value, location *time.Location) sql.NullString {
+	text := string(value.Text)
+	switch column.Kind {
+	case schema.Binary, schema.Spatial, schema.Vector:
+		text = fmt.Sprintf("%x", value.Text)
+	case schema.Timestamp:
+		if at, err := time.ParseInLocation(time.DateTime, text, location); err == nil { // the zero date has no zone
+			text = at.UTC().Format(time.DateTime) + text[len(time.DateTime):]
+		}
+	}
+	return sql.NullString{String: text, Valid: value.State == rows.Known}
+}
+
+// Describe returns the columns of a query's result, without reading rows.
+// Parameters holds the column behind each of the query's.
+func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, parameters []schema.Column) ([]schema.Column, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*statementTimeout)
+	defer cancel()
+	var columns []schema.Column
+	err := inSession(ctx, db, func(tx *sql.Tx) error {
+		nulls := make([]any, len(parameters))
+		//nolint:gosec // the query is the operator's own, and its values are bound
+		result, err := tx.QueryContext(ctx, "SELECT * FROM ("+statement(query, parameters)+") AS lookup LIMIT 0", nulls...)
+		if err != nil {
+			return err
+		}
+		defer result.Close()
+		if columns, err = columnsOf(result); err != nil {
+			return err
+		}
+		return result.Err()
+	})
+	return columns, err
+}
+
+func columnsOf(result *sql.Rows) ([]schema.Column, error) {
+	types, err := result.ColumnTypes()
+	columns := make([]schema.Column, len(types))
+	for i, t := range types {
+		columns[i] = schema.ColumnOf(t)
+	}
+	return columns, err
+}

@@ -1,0 +1,104 @@
+package rulefile
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-sql-driver/mysql"
+
+	"invalidator/canal/schema"
+	"invalidator/internal/lookup"
+	"invalidator/internal/mysqlconn"
+	"invalidator/mapping"
+)
+
+// Bind checks rules against the source, and returns them ready for use. Bad
+// rules are a refusal; any other error may pass with time. Caches and accepted
+// are as in mapping.Environment.
+func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *schema.Catalog, caches, accepted []string) (*mapping.Rules, error) {
+	env := mapping.Environment{Catalog: catalog, Caches: caches, Accepted: accepted, LookupColumns: map[string]mapping.Description{}}
+	for _, rule := range rules.All() {
+		if rule.Lookup == nil {
+			continue
+		}
+		columns, err := lookup.Describe(ctx, source, rule.Lookup, parametersOf(rule, catalog))
+		if err != nil && !blamesStatement(err) {
+			return nil, fmt.Errorf("describe the lookup of rule %q: %w", rule.Name, err)
+		}
+		env.LookupColumns[rule.Name] = mapping.Description{Columns: columns, Err: err}
+	}
+	if !catalog.Server().FullRowImage {
+		var err error
+		if env.Omitted, err = omittedColumns(ctx, source, rules); err != nil {
+			return nil, fmt.Errorf("find the columns that the row image leaves out: %w", err)
+		}
+	}
+	bound, err := rules.Bind(env)
+	if err != nil {
+		return nil, mysqlconn.Refuse(err)
+	}
+	return bound, nil
+}
+
+// blamesStatement tells the server's verdict on a statement from trouble with the server.
+func blamesStatement(err error) bool {
+	verdict, found := errors.AsType[*mysql.MySQLError](err)
+	if !found {
+		return false
+	}
+	switch verdict.Number {
+	case gomysql.ER_TOO_MANY_USER_CONNECTIONS, gomysql.ER_USER_LIMIT_REACHED, gomysql.ER_MAX_PREPARED_STMT_COUNT_REACHED,
+		gomysql.ER_LOCK_WAIT_TIMEOUT, errStatementTimeout:
+		return false
+	}
+	// These classes of SQLSTATE are about the connection, the account, a deadlock and an interruption.
+	return !strings.Contains("08 28 40 70", string(verdict.SQLState[:2])) && verdict.SQLState != [5]byte{}
+}
+
+const errStatementTimeout = 3024
+
+// omittedColumns lists what a MINIMAL or NOBLOB image leaves out of a row's old
+// values. A table without a primary key is logged whole.
+func omittedColumns(ctx context.Context, source *sql.DB, rules *mapping.Rules) (map[schema.Name][]string, error) {
+	result, err := source.QueryContext(ctx, `
+		SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_KEY = 'PRI' FROM information_schema.COLUMNS
+		WHERE COLUMN_KEY = 'PRI' OR @@global.binlog_row_image = 'MINIMAL'
+			OR @@global.binlog_row_image = 'NOBLOB' AND DATA_TYPE REGEXP 'blob|text|json'`)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	omitted, keyed := map[schema.Name][]string{}, map[schema.Name]bool{}
+	for result.Next() {
+		var table schema.Name
+		var column string
+		var primary bool
+		if err := result.Scan(&table.Database, &table.Table, &column, &primary); err != nil {
+			return nil, err
+		}
+		if primary {
+			keyed[table] = true
+		} else if rules.WatchesDatabase(table.Database) {
+			omitted[table] = append(omitted[table], column)
+		}
+	}
+	maps.DeleteFunc(omitted, func(table schema.Name, _ []string) bool { return !keyed[table] })
+	return omitted, result.Err()
+}
+
+// parametersOf finds the column behind each of a lookup's parameters, in the
+// first of the rule's tables. One that is not there is left without a type.
+func parametersOf(rule *mapping.Rule, catalog *schema.Catalog) []schema.Column {
+	columns, tables := make([]schema.Column, len(rule.Lookup.Parameters)), rule.Tables(catalog)
+	for i, name := range rule.Lookup.Parameters {
+		if len(tables) > 0 && tables[0].ColumnIndex(name) >= 0 {
+			columns[i] = tables[0].Columns[tables[0].ColumnIndex(name)]
+		}
+	}
+	return columns
+}

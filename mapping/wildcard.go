@@ -1,0 +1,131 @@
+package mapping
+
+import (
+	"slices"
+	"strings"
+
+	"invalidator/canal/schema"
+)
+
+// wildcardOf returns the spellings that a placeholder can take. A column
+// without a Kind can hold anything.
+func wildcardOf(column schema.Column, filters []filter) shape {
+	s := columnShape(column)
+	for i, f := range filters {
+		s = s.through(f)
+		if i == 0 && f.name == "hex" && column.Type == "binary" {
+			s.digits = uint16(2 * column.Length) //nolint:gosec // BINARY holds at most 255 bytes
+		}
+	}
+	return s
+}
+
+func columnShape(c schema.Column) shape {
+	whole := shape{kind: integerShape}
+	if c.Unsigned {
+		whole.kind = unsignedShape
+	}
+	switch {
+	case c.Kind == schema.Integer, c.Kind == schema.Decimal && c.Scale == 0:
+		return whole
+	case c.Kind == schema.Enum && len(c.Labels) > 0:
+		// A server that is not strict stores an invalid label as the empty one.
+		return shape{kind: labelShape, labels: listOf(c.Labels...) + listOf("")}
+	case c.Kind == schema.Set && len(c.Labels) > 0:
+		return shape{kind: setShape, labels: listOf(c.Labels...)}
+	}
+	if s, typed := kindShapes[c.Kind]; typed {
+		return s
+	}
+	return shape{kind: anyShape}
+}
+
+var kindShapes = map[schema.Kind]shape{
+	schema.Decimal:   {kind: decimalShape},
+	schema.Bit:       {kind: unsignedShape},
+	schema.Year:      {kind: unsignedShape, or: listOf("0000")},
+	schema.Date:      {kind: dateShape},
+	schema.Time:      {kind: timeShape},
+	schema.DateTime:  {kind: dateTimeShape},
+	schema.Timestamp: {kind: dateTimeShape},
+	schema.UUID:      {kind: uuidShape},
+	schema.Float:     {kind: charsShape, labels: listOf(digitChars + ".e+-")},
+	schema.Inet4:     {kind: charsShape, labels: listOf(digitChars + ".")},
+	schema.Inet6:     {kind: charsShape, labels: listOf(lowerHexChars + ".:")},
+}
+
+// resultShapes holds the filters whose results look alike whatever they are given.
+var resultShapes = map[string]shape{
+	"hex": {kind: hexShape}, "md5": {kind: hexShape, digits: 32}, "sha1": {kind: hexShape, digits: 40},
+	"sha256": {kind: hexShape, digits: 64}, "uuid": {kind: uuidShape}, "date": {kind: dateShape},
+	"mod": {kind: integerShape}, "div": {kind: integerShape}, "json": {kind: anyShape},
+}
+
+// through returns a shape that holds whatever the filter makes of s.
+func (s shape) through(f filter) shape {
+	if f.name == "default" {
+		s.or += listOf(f.args[0])
+		return s
+	}
+	next, fixed := resultShapes[f.name]
+	switch {
+	case s.kind == labelShape:
+		next = shape{kind: labelShape, labels: s.labels.through(f)}
+	case s.kind == unsignedShape && next.kind == integerShape:
+		next.kind = unsignedShape
+	case fixed:
+	case f.name == "replace":
+		next = s.replaced(f)
+	default:
+		next = s
+		next.labels = s.labels.through(f)
+		next.upper = f.name == "upper" && (s.kind == hexShape || s.kind == uuidShape)
+	}
+	next.or = s.or.through(f)
+	return next
+}
+
+func (s shape) replaced(f filter) shape {
+	from, to, alphabet := f.args[0], f.args[1], s.alphabet()
+	switch {
+	case s.kind == anyShape, span(from, alphabet, len(from)) < len(from):
+		return s
+	case s.kind == uuidShape && from == "-" && to == "":
+		return shape{kind: hexShape, digits: 32, upper: s.upper}
+	case len(from) == 1:
+		alphabet = strings.ReplaceAll(alphabet, from, "")
+	}
+	return shape{kind: charsShape, labels: listOf(alphabet + to)}
+}
+
+// alphabet holds every character of the shape's spellings.
+func (s shape) alphabet() string {
+	switch s.kind {
+	case hexShape:
+		return s.hexChars()
+	case uuidShape:
+		return s.hexChars() + "-"
+	case charsShape:
+		alphabet, _ := s.labels.cut()
+		return alphabet
+	case setShape:
+		return strings.Join(slices.Collect(s.labels.all()), ",") + ","
+	default:
+		return digitChars + shapePunctuation[s.kind]
+	}
+}
+
+var shapePunctuation = map[shapeKind]string{
+	integerShape: "-", decimalShape: "-.", dateShape: "-", timeShape: "-:.", dateTimeShape: "-:. ",
+}
+
+// through applies a filter to each item, and leaves out those that become NULL.
+func (l list) through(f filter) list {
+	var packed []byte
+	for item := range l.all() {
+		if result, present := f.apply(nil, []byte(item)); present {
+			packed = appendItem(packed, result)
+		}
+	}
+	return list(packed)
+}
