@@ -3,7 +3,10 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # Extra flags for go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 
-.PHONY: build test lint
+# Flags for the benchmark, as in: make bench BENCHFLAGS='--measures=bulk --seed=7'
+BENCHFLAGS ?=
+
+.PHONY: build test lint bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/invalidator ./cmd/invalidator
@@ -15,3 +18,7 @@ test:
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run
+
+bench:
+	go run ./integration/bench $(BENCHFLAGS)
+	go test -run "^$$" -bench . ./cacheaside

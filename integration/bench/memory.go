@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// backlogMemory measures peak memory on a backlog, on ten times as much, and on one huge transaction.
+func backlogMemory(ctx context.Context, b *bench) ([]line, error) {
+	var lines []line
+	small := b.scaled(100_000, bulkSize)
+	for _, load := range []struct {
+		title string
+		write backlog
+		rows  int
+	}{
+		{"a backlog", bulkRows, small},
+		{"a backlog", bulkRows, 10 * small},
+		{"one transaction", oneTransaction, 20 * small},
+	} {
+		peak := newLine(fmt.Sprintf("peak memory, %s of %d rows", load.title, load.rows), "MB")
+		err := b.inLab(ctx, func(l *lab) error {
+			return l.readBacklog(ctx, load.write, load.rows, b.deleters(), func(p process, _ time.Duration) error {
+				return peak.addPeakMemory(p)
+			})
+		})
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, peak)
+	}
+	return lines, nil
+}
+
+func (l line) addPeakMemory(p process) error {
+	time.Sleep(secondDeletes)
+	megabytes, err := p.peakMegabytes()
+	l.add(p.consumer, megabytes)
+	return err
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+)
+
+// line is one row of the report.
+type line struct {
+	title, unit string
+	// samples has each consumer's readings, of which the median is shown.
+	samples map[consumer][]float64
+}
+
+func newLine(title, unit string) line { return line{title, unit, map[consumer][]float64{}} }
+
+func (l line) add(c consumer, sample float64) { l.samples[c] = append(l.samples[c], sample) }
+
+func quantile(samples []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(samples))[int(q*float64(len(samples)-1)+0.5)]
+}
+
+func (l line) figure(c consumer) string {
+	if len(l.samples[c]) == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", quantile(l.samples[c], 0.5))
+}
+
+func (l line) ratio(reference consumer) string {
+	ours, theirs := l.samples[theDaemon], l.samples[reference]
+	if len(ours) == 0 || len(theirs) == 0 || quantile(theirs, 0.5) == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.2fx", quantile(ours, 0.5)/quantile(theirs, 0.5))
+}
+
+func (b *bench) print(out io.Writer, report []line) {
+	fmt.Fprintf(out, "%s, %d cores, seed %d, scale %g\n\n", b.Flavor, runtime.NumCPU(), b.Seed, b.Scale)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	fmt.Fprintln(table, "measure\tunit\tdaemon\tbaseline\tstream\tdaemon/baseline\tdaemon/stream")
+	for _, l := range report {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", l.title, l.unit,
+			l.figure(theDaemon), l.figure(theBaseline), l.figure(theStream), l.ratio(theBaseline), l.ratio(theStream))
+	}
+}
