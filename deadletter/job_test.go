@@ -100,7 +100,7 @@ func testSilence(f *fixture) {
 	before := binlogBytes()
 	r := f.cache.Retrier(8)
 	stop := retrytest.Background(f.t, func(ctx context.Context) error { return f.Run(ctx, r) })
-	outcome, err := f.replay(f.t.Context(), r, withStatus(Dead), shrunk, func(Outcome) {})
+	outcome, err := f.replay(f.t.Context(), r, withStatus(Dead), changed, func(Outcome) {})
 	check(f.t, err)
 	f.awaitNoRetries()
 	stop()

@@ -5,10 +5,12 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
+	"invalidator/mapping"
 	"invalidator/retry"
 )
 
@@ -146,12 +148,12 @@ func (t *Table) settleLetters(ctx context.Context, resolved []string, failed []r
 	})
 }
 
-// shrunk picks the failures that made headway. To record the others would load
-// the state database for as long as a fault lasts.
-func shrunk(tried, failed []retry.Task) []retry.Task {
-	before := make(map[string]int, len(tried))
+// changed picks the failures whose work is not what it was. To record the others
+// would load the state database for as long as a fault lasts.
+func changed(tried, failed []retry.Task) []retry.Task {
+	before := make(map[string]mapping.Invalidation, len(tried))
 	for _, task := range tried {
-		before[task.ID] = task.Work.Len()
+		before[task.ID] = task.Work
 	}
-	return slices.DeleteFunc(slices.Clone(failed), func(task retry.Task) bool { return task.Work.Len() == before[task.ID] })
+	return slices.DeleteFunc(slices.Clone(failed), func(task retry.Task) bool { return reflect.DeepEqual(task.Work, before[task.ID]) })
 }

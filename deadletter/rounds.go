@@ -63,7 +63,7 @@ func (r *rounds) step(ctx context.Context) (time.Duration, error) {
 
 func (r *rounds) try(ctx context.Context, cache string, state *round) {
 	began := time.Now()
-	outcome, err := r.replay(ctx, r.retrier, withStatus(Dead).and(where("cache = ?", []byte(cache))), shrunk, func(Outcome) {})
+	outcome, err := r.replay(ctx, r.retrier, withStatus(Dead).and(where("cache = ?", []byte(cache))), changed, func(Outcome) {})
 	rest := min(max(roundPause, restFactor*time.Since(began)), prunePause)
 	if err != nil && ctx.Err() == nil {
 		r.log.Warn("cannot try the dead letters yet; trying again", zap.Error(err))

@@ -113,7 +113,7 @@ func (t *Table) close(ctx context.Context, tx *sql.Tx, ids []string, status Stat
 }
 
 // apply completes a statement with the condition for the given rows, runs it, and counts those it changed.
-func (t *Table) apply(ctx context.Context, tx *sql.Tx, ids []string, statement string, args ...any) (changed int64, err error) {
+func (t *Table) apply(ctx context.Context, tx *sql.Tx, ids []string, statement string, args ...any) (count int64, err error) {
 	for page := range slices.Chunk(ids, pageRows) {
 		rows := t.withIDs(page)
 		result, err := tx.ExecContext(ctx, statement+" "+rows.text, slices.Concat(args, rows.args)...)
@@ -124,9 +124,9 @@ func (t *Table) apply(ctx context.Context, tx *sql.Tx, ids []string, statement s
 		if err != nil {
 			return 0, err
 		}
-		changed += n
+		count += n
 	}
-	return changed, nil
+	return count, nil
 }
 
 func tuples(count, width int) string {

@@ -3,6 +3,8 @@ package retry
 import (
 	"context"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"invalidator/internal/cache"
@@ -33,9 +35,14 @@ func deleteTwice(ctx context.Context, c *cache.Cache, tasks []Task, delay time.D
 		missed.add(c.Do(ctx, second))
 	}
 
+	strays := missed.outside(first)
 	for _, task := range tasks {
+		if keys := strays[task.Work.Rule]; keys != nil {
+			task.Work.Keys = mapping.KeysOf(slices.AppendSeq(keys, task.Work.Keys.All())...)
+			delete(strays, task.Work.Rule)
+		}
 		if left, err := missed.within(task.Work); err != nil {
-			task.Work, task.LastError = left, errorText(err.Error(), left.Secret)
+			task.Work, task.LastError = left, errorText(err.Error())
 			failed = append(failed, task)
 		}
 	}
@@ -82,6 +89,28 @@ func items(work mapping.Invalidation) iter.Seq[item] {
 			yield(sweepItem(work.Rule))
 		}
 	}
+}
+
+// outside returns, by rule, the failed keys that none of the work names. They
+// are members that a tag has unlisted, so a retry of the tag would not find them.
+func (m misses) outside(work []mapping.Invalidation) map[string][]string {
+	if len(m) == 0 {
+		return nil
+	}
+	rest := maps.Clone(m)
+	for _, w := range work {
+		for it := range items(w) {
+			delete(rest, it)
+		}
+	}
+	keys := map[string][]string{}
+	for it := range rest {
+		keys[it.rule] = append(keys[it.rule], it.op.Key)
+	}
+	for _, list := range keys {
+		slices.Sort(list)
+	}
+	return keys
 }
 
 // within returns the part of the work that failed, and one of its errors.

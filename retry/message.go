@@ -48,11 +48,11 @@ func Decode(data []byte) Task {
 	m, err := decodeMessage(data)
 	if err != nil {
 		task.Unreadable = append([]byte{}, data...)
-		task.LastError = errorText("unreadable message: "+err.Error(), task.Secret())
+		task.LastError = errorText("unreadable message: "+err.Error())
 		return task
 	}
 	task.Work, task.ID, task.Origin, task.Attempts = *m.Work, m.ID, m.Origin, int(m.Attempts)
-	task.LastError = errorText(m.LastError, task.Secret())
+	task.LastError = errorText(m.LastError)
 	if !validID.MatchString(task.ID) {
 		task.ID = newID(now, rand.Text())
 	}

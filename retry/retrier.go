@@ -132,7 +132,7 @@ func (r *Retrier) attempt(ctx context.Context, cacheName string, tasks []Task) (
 			continue
 		}
 		if task.Unreadable == nil {
-			task.LastError = errorText(fmt.Sprintf("no cache is named %q; add it with --redis NAME=URL", cacheName), false)
+			task.LastError = errorText(fmt.Sprintf("no cache is named %q; add it with --redis NAME=URL", cacheName))
 		}
 		task.Dead, task.TriedAt, task.Due = true, began, began.Add(maxBackoff)
 		failed = append(failed, task)

@@ -91,7 +91,7 @@ func repack(group []Task) []Task {
 	if oldest.Due.IsZero() {
 		oldest.TriedAt, oldest.Due = now, now.Add(backoff(0))
 	}
-	oldest.LastError = errorText(oldest.LastError, oldest.Work.Secret)
+	oldest.LastError = errorText(oldest.LastError)
 
 	var pieces []Task
 	for _, merged := range append(mapping.Merge(exact), mapping.Merge(sweeps)...) {
@@ -113,13 +113,8 @@ func newID(at time.Time, random string) string {
 	return strconv.FormatInt(max(at.UnixMilli(), 0), 36) + strings.ToLower(random[:10])
 }
 
-var quoted = regexp.MustCompile(`(?s)['"].*['"]`)
-
-// errorText makes an error fit to store. Redis may quote the key that it refused.
-func errorText(text string, secret bool) string {
+// errorText makes an error fit to store.
+func errorText(text string) string {
 	const maxLength = 500
-	if secret {
-		text = quoted.ReplaceAllString(text, "<secret>")
-	}
 	return strings.ToValidUTF8(text[:min(len(text), maxLength)], "?")
 }

@@ -49,7 +49,7 @@ func TestDeadletterCommands(t *testing.T) {
 	const oddKey = "k\x1b[2J\u009b\x7f"
 	odd, secret := c.Stale(oddKey), c.Stale("x-private")
 	odd.LastError = "refused \x1b[2J"
-	secret.Work.Rule, secret.Work.Secret, secret.LastError = "session", true, "no access to the 'x-private' key"
+	secret.Work.Rule, secret.Work.Secret = "session", true
 	odd.Dead, secret.Dead = true, true
 	letters := retry.Pack([]retry.Task{odd, secret})
 	retrytest.Check(t, state.Migrate(t.Context(), m.DB))

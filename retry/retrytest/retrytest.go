@@ -41,7 +41,8 @@ func NewCache(t testing.TB) *Cache {
 	var err error
 	c.Set, err = cache.Open([]string{c.Flag}, zap.NewNop())
 	Check(t, err)
-	t.Cleanup(func() { c.Set.Close() })
+	t.Cleanup(c.Set.Close)
+	Background(t, c.Set.Run)
 	return c
 }
 
