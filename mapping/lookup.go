@@ -27,6 +27,9 @@ func (l Lookup) Size() int { return int(unsafe.Sizeof(l)) + l.waiting.Size() }
 // Query returns the statement to run.
 func (l Lookup) Query() *Query { return l.plan.rule.Lookup }
 
+// Database returns the table's database, in which the query's unqualified names are found.
+func (l Lookup) Database() string { return l.plan.selection.Table.Name.Database }
+
 // Location is the zone in which TIMESTAMP values are spelled.
 func (l Lookup) Location() *time.Location { return l.location }
 

@@ -93,4 +93,3 @@ func normalizer(column schema.Column) func(dst, src []byte) []byte {
 		return nil
 	}
 }
-

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -30,7 +31,9 @@ func Run(ctx context.Context, db *sql.DB, l mapping.Lookup) (mapping.Output, err
 	sets := len(r.resolver.Arguments)
 	for first := 0; first < sets; first += setsPerSession {
 		group.Go(func() error {
-			return inSession(ctx, db, func(tx *sql.Tx) error { return r.query(ctx, tx, first, min(sets, first+setsPerSession)) })
+			return inSession(ctx, db, l.Database(), func(tx *sql.Tx) error {
+				return r.query(ctx, tx, first, min(sets, first+setsPerSession))
+			})
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -54,24 +57,30 @@ func (r *run) query(ctx context.Context, tx *sql.Tx, first, end int) error {
 		return err
 	}
 	defer prepared.Close()
-	arguments := make([]any, len(r.parameters))
 	reader := &rowReader{lookup: r.lookup}
 	for set := first; set < end; set++ {
-		for i, value := range r.resolver.Arguments[set] {
-			arguments[i] = argument(r.parameters[i], value, r.lookup.Location())
-		}
-		result, err := prepared.QueryContext(ctx, arguments...)
-		if err != nil {
-			return err
-		}
-		if err := r.read(set, result, reader); err != nil {
-			return err
+		for _, arguments := range slices.CompactFunc([][]any{r.arguments(set, false), r.arguments(set, true)}, slices.Equal) {
+			if err := r.read(ctx, prepared, set, arguments, reader); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (r *run) read(set int, result *sql.Rows, reader *rowReader) error {
+func (r *run) arguments(set int, later bool) []any {
+	arguments := make([]any, len(r.parameters))
+	for i, value := range r.resolver.Arguments[set] {
+		arguments[i] = argument(r.parameters[i], value, r.lookup.Location(), later)
+	}
+	return arguments
+}
+
+func (r *run) read(ctx context.Context, prepared *sql.Stmt, set int, arguments []any, reader *rowReader) error {
+	result, err := prepared.QueryContext(ctx, arguments...)
+	if err != nil {
+		return err
+	}
 	defer result.Close()
 	for count := 1; result.Next(); count++ {
 		row, err := reader.read(result)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -25,8 +26,9 @@ var (
 )
 
 // inSession calls work in a new read-only transaction, under the limits of a
-// lookup. The pool gets the connection back without them, or not at all.
-func inSession(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
+// lookup. The pool gets the connection back without them, or not at all. It
+// stays in the database, since a session cannot leave one.
+func inSession(ctx context.Context, db *sql.DB, database string, work func(*sql.Tx) error) error {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return err
@@ -38,6 +40,9 @@ func inSession(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error 
 		}
 	}()
 	if _, err := conn.ExecContext(ctx, enterSession); err != nil {
+		return err
+	}
+	if _, err := conn.ExecContext(ctx, "USE `"+strings.ReplaceAll(database, "`", "``")+"`"); err != nil {
 		return err
 	}
 	tx, err := conn.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})

@@ -44,26 +44,47 @@ func placeholder(column schema.Column) string {
 }
 
 // argument writes a value for its placeholder, in a session whose zone is UTC.
-func argument(column schema.Column, value rows.Value, location *time.Location) sql.NullString {
+// In the hour that clocks repeat, a TIMESTAMP's text stands for two instants,
+// and later picks one.
+func argument(column schema.Column, value rows.Value, location *time.Location, later bool) sql.NullString {
 	text := string(value.Text)
 	switch column.Kind {
 	case schema.Binary, schema.Spatial, schema.Vector:
 		text = fmt.Sprintf("%x", value.Text)
 	case schema.Timestamp:
 		if at, err := time.ParseInLocation(time.DateTime, text, location); err == nil { // the zero date has no zone
-			text = at.UTC().Format(time.DateTime) + text[len(time.DateTime):]
+			text = twin(at, later).UTC().Format(time.DateTime) + text[len(time.DateTime):]
 		}
 	}
 	return sql.NullString{String: text, Valid: value.State == rows.Known}
 }
 
-// Describe returns the columns of a query's result, without reading rows.
-// Parameters holds the column behind each of the query's.
-func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, parameters []schema.Column) ([]schema.Column, error) {
+// twin returns the earlier or later instant at which clocks read as they do at this one.
+func twin(at time.Time, later bool) time.Time {
+	nearby := at.Add(-12 * time.Hour)
+	if later {
+		nearby = at.Add(12 * time.Hour)
+	}
+	_, offset := at.Zone()
+	_, nearbyOffset := nearby.Zone()
+	if other := at.Add(time.Duration(offset-nearbyOffset) * time.Second); other.Format(time.DateTime) == at.Format(time.DateTime) {
+		return other
+	}
+	return at
+}
+
+// Describe returns the result columns of a lookup on the table, without reading rows.
+func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, table *schema.Table) ([]schema.Column, error) {
+	parameters := make([]schema.Column, len(query.Parameters))
+	for i, name := range query.Parameters {
+		if column := table.ColumnIndex(name); column >= 0 {
+			parameters[i] = table.Columns[column]
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*statementTimeout)
 	defer cancel()
 	var columns []schema.Column
-	err := inSession(ctx, db, func(tx *sql.Tx) error {
+	err := inSession(ctx, db, table.Name.Database, func(tx *sql.Tx) error {
 		nulls := make([]any, len(parameters))
 		//nolint:gosec // the query is the operator's own, and its values are bound
 		result, err := tx.QueryContext(ctx, "SELECT * FROM ("+statement(query, parameters)+") AS lookup LIMIT 0", nulls...)

@@ -26,7 +26,11 @@ func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *sc
 		if rule.Lookup == nil {
 			continue
 		}
-		columns, err := lookup.Describe(ctx, source, rule.Lookup, parametersOf(rule, catalog))
+		tables := rule.Tables(catalog)
+		if len(tables) == 0 {
+			continue
+		}
+		columns, err := lookup.Describe(ctx, source, rule.Lookup, tables[0])
 		if err != nil && !blamesStatement(err) {
 			return nil, fmt.Errorf("describe the lookup of rule %q: %w", rule.Name, err)
 		}
@@ -89,16 +93,4 @@ func omittedColumns(ctx context.Context, source *sql.DB, rules *mapping.Rules) (
 	}
 	maps.DeleteFunc(omitted, func(table schema.Name, _ []string) bool { return !keyed[table] })
 	return omitted, result.Err()
-}
-
-// parametersOf finds the column behind each of a lookup's parameters, in the
-// first of the rule's tables. One that is not there is left without a type.
-func parametersOf(rule *mapping.Rule, catalog *schema.Catalog) []schema.Column {
-	columns, tables := make([]schema.Column, len(rule.Lookup.Parameters)), rule.Tables(catalog)
-	for i, name := range rule.Lookup.Parameters {
-		if len(tables) > 0 && tables[0].ColumnIndex(name) >= 0 {
-			columns[i] = tables[0].Columns[tables[0].ColumnIndex(name)]
-		}
-	}
-	return columns
 }
