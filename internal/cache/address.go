@@ -48,9 +48,10 @@ func parseURL(text string) (*address, error) {
 		return nil, errMalformed
 	}
 	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil || (u.User == nil && !query.Has("password") && strings.Contains(u.RawQuery, "@")) {
+	if err != nil {
 		return nil, errMalformed
 	}
+	mayQuotePassword := query.Has("password") || strings.Contains(u.RawQuery, "@")
 	take := func(name string) string {
 		defer query.Del(name)
 		return query.Get(name)
@@ -61,7 +62,7 @@ func parseURL(text string) (*address, error) {
 	user, password := take("username"), take("password")
 	u.RawQuery = query.Encode()
 	options, err := redis.ParseURL(u.String())
-	if err != nil && password != "" {
+	if err != nil && mayQuotePassword {
 		return nil, errMalformed
 	} else if err != nil {
 		return nil, err

@@ -19,6 +19,9 @@ const (
 	silentTicks = 8
 )
 
+// minPoolSize leaves room for the deletes of scans that each hold a connection.
+const minPoolSize = 32
+
 // client is a pool of connections to one address. It retries nothing.
 type client struct {
 	*redis.Client
@@ -31,6 +34,7 @@ func newClient(options redis.Options, addr string) *client {
 	tlsConfig := options.TLSConfig
 	options.Addr = addr
 	options.MaxRetries, options.DialerRetries, options.PipelinePoolSize = -1, 1, -1
+	options.PoolSize, options.MaxActiveConns = max(options.PoolSize, minPoolSize), 0
 	options.ReadTimeout, options.WriteTimeout = -2, -2 // patientConn sets the deadlines
 	options.Dialer = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		c.dials.Add(1)

@@ -79,7 +79,7 @@ func withFix(err error) error {
 		fix = "give the user the commands in deploy/redis.acl"
 	case strings.HasPrefix(text, "ERR DB index"), strings.HasPrefix(text, "ERR SELECT"):
 		fix = "correct the database number in the --redis address"
-	case errors.As(err, new(*tls.CertificateVerificationError)):
+	case strings.Contains(err.Error(), "x509: "): // go-redis strips the typed wrapper
 		fix = "add ?ca=FILE to the address, and use a host name that the certificate lists"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		fix = "use redis:// for a server without TLS"

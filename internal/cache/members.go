@@ -150,6 +150,7 @@ func (s sender) clearPages(ctx context.Context, tags []*tag) {
 	}
 	first.run(ctx, s)
 
+	ctx = context.WithoutCancel(ctx) // what is unlisted must be deleted
 	var removals []command
 	var unlisted []*tag
 	for i, t := range tags {
