@@ -1,0 +1,71 @@
+// Command invalidator deletes Redis keys when the MySQL rows behind them change.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"syscall"
+	_ "time/tzdata" // the rules' time zone must load where the system has no zone files
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by release builds.
+var version string
+
+// commands is the command line. A command's Run method may ask for a
+// context.Context, which ends at SIGINT or SIGTERM, and for *options.
+type commands struct {
+	options
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
+
+	Run runCommand `cmd:"" help:"Tail the binlog and delete keys."`
+
+	Deadletter deadletterCommand `cmd:"" help:"List, show, replay or drop dead letters."`
+}
+
+func main() {
+	if err := execute(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "invalidator:", err)
+		os.Exit(1)
+	}
+}
+
+// credentials finds the password of an address that a usage error quotes.
+var credentials = regexp.MustCompile(`(\w+://)?([^\s:"]*):\S*@`)
+
+func execute(args []string) error {
+	var cli commands
+	parser, err := kong.New(&cli,
+		kong.Name("invalidator"),
+		kong.Description("Deletes Redis keys when the MySQL rows behind them change."),
+		kong.DefaultEnvars("INVALIDATOR"),
+		kong.Vars{"version": "invalidator " + buildVersion()},
+	)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%s; see invalidator --help", credentials.ReplaceAllString(err.Error(), "$1$2:***@"))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	cli.log = newLogger(cli.LogLevel, cli.LogFormat)
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(&cli.options)
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

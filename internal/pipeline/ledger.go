@@ -1,0 +1,235 @@
+package pipeline
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"invalidator/canal"
+)
+
+// debtKind says which deletes a replay has to make.
+type debtKind uint8
+
+const (
+	noDebt debtKind = iota
+	firstDeletes
+	secondDeletes
+	debtKinds
+)
+
+// span is the stretch of the binlog that some work came from.
+type span struct {
+	from  *canal.Resume
+	mark  canal.Mark
+	since time.Time
+	// debt is set unless the work is the live stream's. It is then stored beside
+	// the checkpoint, instead of holding that back.
+	debt debtKind
+}
+
+func (s span) join(other span) span {
+	if other.from.Before(s.from.Point) {
+		s.from = other.from
+	}
+	if s.mark.Before(other.mark.Point) {
+		s.mark = other.mark
+	}
+	s.since = earlier(s.since, other.since)
+	if s.debt != other.debt {
+		s.debt = firstDeletes
+	}
+	return s
+}
+
+// earlier takes the zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// stage is what a hold is waiting for.
+type stage uint8
+
+const (
+	firstDelete stage = iota
+	secondDelete
+	sweeping
+	lookingUp
+	storing
+	replaying
+	stages
+)
+
+// hold is a piece of unfinished work in the ledger. Its owner may read it, and changes it only through the ledger.
+type hold struct {
+	span
+	// cache is empty where the work is for all of them.
+	cache string
+	stage stage
+	// items counts the keys and sweeps.
+	items int
+}
+
+type account struct {
+	cache string
+	debt  debtKind
+}
+
+// ledger lists all unfinished work. Work enters it before the stream's
+// position does, and leaves it only when done, stored, or taken over by another hold.
+type ledger struct {
+	mu    sync.Mutex
+	holds map[*hold]struct{}
+	// accruing has the debts that no replay has taken up, and shelved those that none can.
+	accruing map[account]*hold
+	shelved  map[account]span
+	// shards lists for each cache the shards that have forgotten no delete but those owed.
+	shards map[string][]string
+	live   progress
+}
+
+// progress is where the live stream is.
+type progress struct {
+	canal.Batch
+	heardAt time.Time
+	// foreign is the last point that is worth a checkpoint, and gapped says that there has been a gap.
+	foreign canal.Point
+	gapped  bool
+}
+
+func newLedger() *ledger {
+	return &ledger{holds: map[*hold]struct{}{}, accruing: map[account]*hold{}, shelved: map[account]span{}, shards: map[string][]string{}}
+}
+
+func (l *ledger) advance(batch canal.Batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.live.Batch, l.live.heardAt, l.live.gapped = batch, time.Now(), l.live.gapped || batch.Gap != nil
+	if batch.Foreign {
+		l.live.foreign = batch.Mark.Point
+	}
+}
+
+func (l *ledger) reading() progress {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.live
+}
+
+func (l *ledger) busy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.holds) > 0
+}
+
+func (l *ledger) open(cache string, origin span, at stage, items int) *hold {
+	h := &hold{origin, cache, at, items}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.holds[h] = struct{}{}
+	return h
+}
+
+func (l *ledger) release(h *hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.holds, h)
+}
+
+func (l *ledger) update(h *hold, change func(*hold)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(h)
+}
+
+// merge has one hold take over another.
+func (l *ledger) merge(into, other *hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	into.span, into.items = into.join(other.span), into.items+other.items
+	delete(l.holds, other)
+}
+
+// owe records that a cache is owed a replay of a span.
+func (l *ledger) owe(cache string, owed span, kind debtKind) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	owed.debt = kind
+	if debt := l.accruing[account{cache, kind}]; debt != nil {
+		debt.span = debt.join(owed)
+		return
+	}
+	debt := &hold{span: owed, cache: cache, stage: replaying}
+	l.accruing[account{cache, kind}], l.holds[debt] = debt, struct{}{}
+}
+
+// shelve keeps a debt in the checkpoint without counting it as pending.
+func (l *ledger) shelve(cache string, owed span) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.shelved[account{cache, owed.debt}] = owed
+}
+
+// takeDebt hands a debt to its replay, or returns nil. Later ones accrue anew.
+func (l *ledger) takeDebt(cache string, kind debtKind) *hold {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	debt := l.accruing[account{cache, kind}]
+	delete(l.accruing, account{cache, kind})
+	return debt
+}
+
+func (l *ledger) shardsOf(cache string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.shards[cache]
+}
+
+func (l *ledger) setShards(cache string, shards []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.shards[cache] = shards
+}
+
+// view is the ledger at one moment.
+type view struct {
+	progress
+	// checkpoint has nothing behind it but finished work and debts.
+	checkpoint *canal.Resume
+	debts      map[account]span
+	shards     map[string][]string
+	holds      int
+	items      [stages]int
+	// oldest is the time of the oldest change that awaits its first delete.
+	oldest time.Time
+}
+
+func (l *ledger) view() view {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	v := view{progress: l.live, checkpoint: l.live.Resume, debts: maps.Clone(l.shelved), shards: maps.Clone(l.shards), holds: len(l.holds)}
+	if l.live.Backlog && l.live.Lag > 0 {
+		v.oldest = l.live.heardAt.Add(-l.live.Lag)
+	}
+	for h := range l.holds {
+		v.items[h.stage] += h.items
+		if h.stage != secondDelete && h.debt != secondDeletes {
+			v.oldest = earlier(v.oldest, h.since)
+		}
+		if h.debt == noDebt {
+			if v.checkpoint == nil || h.from.Before(v.checkpoint.Point) {
+				v.checkpoint = h.from
+			}
+			continue
+		}
+		key, owed := account{h.cache, h.debt}, h.span
+		if others, ok := v.debts[key]; ok {
+			owed = owed.join(others)
+		}
+		v.debts[key] = owed
+	}
+	return v
+}

@@ -1,0 +1,50 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"invalidator/internal/mysqlconn"
+	"invalidator/retry"
+)
+
+// SweepForLostRetries makes up for tasks that left the retry topic undone, at
+// each signal. Any process may notice that, so the sweeps are queued like failed deletes.
+func (p *Pipeline) SweepForLostRetries(ctx context.Context, lost <-chan struct{}) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-lost:
+		}
+		if err := p.queueEverySweep(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *Pipeline) queueEverySweep(ctx context.Context) error {
+	p.gaps.Inc()
+	p.Log.Error("retries have expired from Kafka undone; sweeping the keys of every rule")
+	return mysqlconn.Persist(ctx, p.Log, "queue the sweeps", func() error {
+		output, err := p.Rules.Everything(ctx)
+		if err != nil {
+			return err
+		}
+		withheld := newWithheld(p.Store)
+		withheld.add(output.Owed, p.Log)
+		if err := withheld.flush(ctx); err != nil {
+			return err
+		}
+		var tasks []retry.Task
+		for _, inv := range output.Invalidations {
+			for _, name := range p.Caches.Names() {
+				if work := inv; work.Cache == "" || work.Cache == name {
+					work.Cache = name
+					tasks = append(tasks, retry.Task{Work: work, ChangedAt: time.Now(), LastError: "retries expired from Kafka"})
+				}
+			}
+		}
+		return p.Table.Enqueue(ctx, tasks)
+	})
+}

@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"invalidator/internal/cache"
+	"invalidator/mapping"
+)
+
+// workOverhead is roughly what a piece of work takes beside its keys: its hold and its positions.
+const workOverhead = 1 << 10
+
+// work is a hold with what is to be done: one of invalidations, lookups and failures.
+type work struct {
+	*hold
+	invalidations []mapping.Invalidation
+	lookups       []mapping.Lookup
+	failures      []cache.Failure
+	bytes         int
+	queuedAt      time.Time
+	// failingSince is for lookups.
+	failingSince time.Time
+}
+
+// queue hands work from any goroutines to one, and holds a bounded number of bytes.
+type queue struct {
+	ledger *ledger
+	// limit bounds the queue, and portion what one take returns.
+	limit, portion int
+	arrived, room  chan struct{}
+
+	mu      sync.Mutex
+	waiting []*work
+	bytes   int
+	takenAt time.Time
+}
+
+func newQueue(l *ledger, limit, portion int) *queue {
+	return &queue{ledger: l, limit: limit, portion: portion, arrived: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+}
+
+func signal(to chan struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) full() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.bytes >= q.limit
+}
+
+// offer adds the work unless the queue is full.
+func (q *queue) offer(w *work) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.bytes >= q.limit {
+		return false
+	}
+	w.queuedAt = time.Now()
+	q.waiting, q.bytes = append(q.waiting, w), q.bytes+w.bytes+workOverhead
+	signal(q.arrived)
+	return true
+}
+
+// forever is the patience of a put that waits as long as it takes.
+const forever = 100 * 365 * 24 * time.Hour
+
+// put waits for room, and gives up once the taker has been away for patience.
+func (q *queue) put(ctx context.Context, w *work, patience time.Duration) (bool, error) {
+	for !q.offer(w) {
+		q.mu.Lock()
+		left := patience - time.Since(q.takenAt)
+		if q.takenAt.IsZero() {
+			left = patience
+		}
+		q.mu.Unlock()
+		select {
+		case <-q.room:
+		case <-time.After(left):
+			return q.offer(w), nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+	return true, nil
+}
+
+// take waits until the first work is due, and returns it merged with the due
+// work that follows. So batches form under load, and without a timer.
+func (q *queue) take(ctx context.Context, due func(*work) bool) (*work, error) {
+	for ctx.Err() == nil {
+		w, empty := q.takeDue(due)
+		switch {
+		case w != nil:
+			signal(q.room)
+			return w, nil
+		case empty:
+			select {
+			case <-q.arrived:
+			case <-ctx.Done():
+			}
+		default:
+			_ = sleep(ctx, recheck)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) > 0 {
+		next := q.waiting[0]
+		if taken != nil && (taken.bytes >= q.portion || taken.cache != next.cache) || !due(next) {
+			break
+		}
+		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-next.bytes-workOverhead
+		if taken == nil {
+			taken, q.takenAt = next, time.Now()
+			continue
+		}
+		q.ledger.merge(taken.hold, next.hold)
+		taken.invalidations = append(taken.invalidations, next.invalidations...)
+		taken.lookups = append(taken.lookups, next.lookups...)
+		taken.failures = append(taken.failures, next.failures...)
+		taken.bytes, taken.failingSince = taken.bytes+next.bytes, earlier(taken.failingSince, next.failingSince)
+	}
+	return taken, len(q.waiting) == 0
+}
+
+func atOnce(*work) bool { return true }
+
+// serve handles the queue's work until ctx ends.
+func (q *queue) serve(due func(*work) bool, handle func(context.Context, *work)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for {
+			w, err := q.take(ctx, due)
+			if err != nil {
+				return err
+			}
+			handle(ctx, w)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package pipeline
+
+import (
+	"context"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"invalidator/canal"
+	"invalidator/canal/rows"
+	"invalidator/canal/schema"
+	"invalidator/internal/mysqlconn"
+	"invalidator/internal/rulefile"
+	"invalidator/mapping"
+)
+
+// Rules are the rules in force, which follow their file.
+type Rules struct {
+	Path   string
+	Source *mysqlconn.Server
+	// Caches are the names that rules may use, or nil for any.
+	Caches []string
+	Log    *zap.Logger
+
+	current atomic.Pointer[mapping.Rules]
+	invalid atomic.Bool
+}
+
+// Current returns the rules in force, or nil before Adopt has succeeded.
+func (r *Rules) Current() *mapping.Rules { return r.current.Load() }
+
+// Adopt puts rules in force if they fit the source's tables, waiting for the
+// source if need be. Those whose fingerprints are in accepted fit anyway.
+func (r *Rules) Adopt(ctx context.Context, parsed *mapping.Rules, accepted []string) error {
+	return mysqlconn.Persist(ctx, r.Log, "check the rules against the tables", func() error {
+		catalog, err := schema.Load(ctx, r.Source.DB, parsed)
+		if err != nil {
+			return err
+		}
+		bound, err := rulefile.Bind(ctx, parsed, r.Source.DB, catalog, r.Caches, accepted)
+		if err == nil {
+			r.current.Store(bound)
+		}
+		return err
+	})
+}
+
+// Follow reloads the file when it changes and at each signal, until ctx ends.
+// Invalid rules leave the old ones in force.
+func (r *Rules) Follow(ctx context.Context, signals <-chan os.Signal) error {
+	changed := make(chan struct{}, 1)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() { rulefile.Watch(ctx, r.Path, func() { signal(changed) }) })
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-signals:
+		}
+		parsed, err := rulefile.Read(r.Path)
+		if err == nil {
+			err = r.Adopt(ctx, parsed, r.Current().Fingerprints())
+		}
+		r.invalid.Store(err != nil)
+		if err == nil {
+			r.Log.Info("reloaded the rules", zap.Int("rules", len(parsed.Names())))
+		} else if ctx.Err() == nil {
+			r.Log.Error("the rules file is invalid; the old rules stay in force", zap.Error(err))
+		}
+	}
+}
+
+// Everything is what the rules make of an unknown change to each of their tables.
+func (r *Rules) Everything(ctx context.Context) (mapping.Output, error) {
+	rules := r.Current()
+	catalog, err := schema.Load(ctx, r.Source.DB, rules)
+	if err != nil {
+		return mapping.Output{}, err
+	}
+	var changes []rows.Change
+	for _, table := range canal.Watched(catalog, rules) {
+		changes = append(changes, rows.WholeTable(table))
+	}
+	return rules.NewMapper().Map(changes), nil
+}
