@@ -1,5 +1,7 @@
 package schema
 
+import "cmp"
+
 // alteration is an ALTER TABLE as it was read.
 type alteration struct {
 	elements
@@ -64,7 +66,7 @@ func (e *edit) alterClause(a *alteration) {
 	case e.accept("rename"):
 		e.renameClause(a)
 	case e.accept("convert", "to"):
-		a.convertTo = &encoding{}
+		a.convertTo = cmp.Or(a.convertTo, &encoding{})
 		for more := true; more; {
 			more = e.encodingOption(a.convertTo)
 		}

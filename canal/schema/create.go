@@ -98,7 +98,7 @@ func (e *edit) declare(t *Table) (filled bool) {
 	t.addConstraints(all, 0)
 	// CREATE ... TABLE, VALUES and WITH are queries too.
 	queries := !e.done() && !e.at("partition")
-	t.Uncertain = e.failed || queries || len(t.Columns) == 0 || !known && t.Collation == ""
+	t.Uncertain = e.failed || e.charsetInDoubt || queries || len(t.Columns) == 0 || !known && t.Collation == ""
 	return e.failed || queries || !keepsRows(t.Engine) && t.Engine != "blackhole"
 }
 

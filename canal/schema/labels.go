@@ -9,15 +9,11 @@ import (
 	"invalidator/internal/mysqlconn"
 )
 
-// readLabels recovers the labels in which information_schema has put "?" for an emoji.
+// readLabels recovers the labels in which information_schema may have put "?" for an emoji.
 func (d description) readLabels(ctx context.Context) error {
 	for _, t := range d.found {
 		for i := range t.Columns {
-			c := &t.Columns[i]
-			if maxBytes(c.Charset) < 4 || !strings.Contains(strings.Join(c.Labels, ""), "?") {
-				continue
-			}
-			if err := d.recoverLabels(ctx, t.Name, c); err != nil {
+			if err := d.recoverLabels(ctx, t.Name, &t.Columns[i]); err != nil {
 				return err
 			}
 		}
@@ -25,32 +21,43 @@ func (d description) readLabels(ctx context.Context) error {
 	return nil
 }
 
-// recoverLabels reads no rows. A recursive query's columns take their types from
-// its first part, so the numbers of its second part come back as labels.
 func (d description) recoverLabels(ctx context.Context, table Name, c *Column) error {
-	var wanted []string
+	column, from := quote(c.Name), quote(table.Database)+"."+quote(table.Table)
+	doubted := map[int]bool{}
+	var numbers, samples []string
 	for i, label := range c.Labels {
-		if number := uint64(i + 1); strings.Contains(label, "?") {
-			if c.Kind == Set {
+		if number := uint64(i + 1); strings.Contains(label, "?") && maxBytes(c.Charset) == 4 {
+			if doubted[i] = true; c.Kind == Set {
 				number = 1 << i
 			}
-			wanted = append(wanted, fmt.Sprintf("SELECT %d AS i, %d AS n", i, number))
+			numbers = append(numbers, fmt.Sprintf("SELECT %d AS i, %d AS n", i, number))
+			samples = append(samples, fmt.Sprintf("(SELECT %d, %s FROM %s WHERE %[2]s = %[4]d LIMIT 1)", i, column, from, number))
 		}
 	}
-	recovered := 0
-	err := eachRow(ctx, d.db, func(row []string) {
-		if i, err := strconv.Atoi(row[0]); err == nil && i >= 0 && strings.Map(withoutEmoji, row[1]) == c.Labels[i] {
-			c.Labels[i] = row[1]
-			recovered++
-		}
-	}, fmt.Sprintf(`WITH RECURSIVE labels (i, label) AS (
-		SELECT -1, t.%s FROM (SELECT 1) AS one LEFT JOIN %s.%s AS t ON FALSE
-		UNION ALL SELECT wanted.i, wanted.n FROM labels JOIN (%s) AS wanted ON labels.i = -1
-		) SELECT i, label FROM labels`, quote(c.Name), quote(table.Database), quote(table.Table), strings.Join(wanted, " UNION ALL ")))
-	if err != nil && mysqlconn.Code(err) == 0 {
-		return err
+	if len(doubted) == 0 {
+		return nil
 	}
-	c.LossyLabels = recovered < len(wanted)
+	for _, query := range []string{
+		// A recursive query's columns take their types from its first part, so
+		// the numbers of its second part come back as labels.
+		fmt.Sprintf(`WITH RECURSIVE labels (i, label) AS (
+			SELECT -1, t.%s FROM (SELECT 1) AS one LEFT JOIN %s AS t ON FALSE
+			UNION ALL SELECT numbers.i, numbers.n FROM labels JOIN (%s) AS numbers ON labels.i = -1
+			) SELECT i, label FROM labels`, column, from, strings.Join(numbers, " UNION ALL ")),
+		// MySQL 8 returns the numbers, which leaves the labels that rows have.
+		"SELECT /*+ MAX_EXECUTION_TIME(1000) */ * FROM (" + strings.Join(samples, " UNION ALL ") + ") AS samples",
+	} {
+		err := eachRow(ctx, d.db, func(row []string) {
+			if i, _ := strconv.Atoi(row[0]); doubted[i] && strings.Map(withoutEmoji, row[1]) == c.Labels[i] {
+				c.Labels[i] = row[1]
+				delete(doubted, i)
+			}
+		}, query)
+		if refused := mysqlconn.Code(err) != 0; len(doubted) == 0 || err != nil && !refused {
+			return err
+		}
+	}
+	c.LossyLabels = true
 	return nil
 }
 

@@ -83,31 +83,10 @@ func (e *edit) drop() {
 }
 
 func (e *edit) createProgram() {
-	kind := programKind(e.option())
-	ifAbsent := e.ifNotExists()
-	p := &program{programID: identify(kind, e.name())}
-	switch kind {
-	case trigger:
-		e.next()
-		p.Events = e.events()
-		e.skipTo("on")
-		e.next()
-		e.database = p.Name.Database
-		p.On = e.name()
-		p.Name.Database, e.database = p.On.Database, p.On.Database
-	case view:
-		e.skipTo("as")
-		e.next()
-	default:
-		e.database = p.Name.Database
+	if p, ifAbsent := e.program(); p != nil && (!ifAbsent || e.programs[p.programID] == nil) {
+		e.own()
+		e.programs[p.programID] = p
 	}
-	if e.failed || ifAbsent && e.programs[p.programID] != nil {
-		return
-	}
-	p.read(e.reader)
-	p.Hidden, e.failed = p.Hidden || e.failed, false
-	e.own()
-	e.programs[p.programID] = p
 }
 
 func (e *edit) dropProgram(id programID) {

@@ -90,6 +90,33 @@ func (s Server) isBuiltin(name string) bool {
 	return section == "[both]" || section != "" && s.MariaDB == (section == "[mariadb]")
 }
 
+// program reads a CREATE statement from the word VIEW, TRIGGER, FUNCTION or PROCEDURE on.
+func (r *reader) program() (p *program, ifAbsent bool) {
+	kind := programKind(r.option())
+	ifAbsent = r.ifNotExists()
+	p = &program{programID: identify(kind, r.name())}
+	switch kind {
+	case trigger:
+		r.next()
+		p.Events = r.events()
+		r.skipTo("on")
+		r.next()
+		r.database = p.Name.Database
+		p.On = r.name()
+		p.Name.Database, r.database = p.On.Database, p.On.Database
+	case view:
+		r.skipTo("as")
+		r.next()
+	default:
+		r.database = p.Name.Database
+	}
+	if r.failed {
+		return nil, false
+	}
+	p.read(r)
+	return p, ifAbsent
+}
+
 // read adds what the rest of the text writes and uses. It needs no grammar of
 // compound statements, since every write begins with a reserved word.
 func (p *program) read(r *reader) {
@@ -125,6 +152,7 @@ func (p *program) read(r *reader) {
 			r.next()
 		}
 	}
+	p.Hidden, r.failed = p.Hidden || r.failed, false
 }
 
 func (r *reader) atNumber() bool { return strings.Trim(r.text, "0123456789") == "" }

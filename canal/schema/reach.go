@@ -19,12 +19,11 @@ func (e *edit) run() {
 	var statement program
 	statement.read(e.reader)
 	r := reach{e, map[string]bool{}, map[programID]bool{}, map[string]bool{}}
-	if statement.Hidden || e.failed {
+	if statement.Hidden {
 		for name := range e.mentioned() {
 			r.write(write{Table: name, Events: inserts | updates | deletes})
 		}
 	}
-	e.failed = false
 	r.body(&statement)
 }
 
