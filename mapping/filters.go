@@ -2,8 +2,8 @@ package mapping
 
 import (
 	"bytes"
-	"crypto/md5"  //nolint:gosec // spells an application's keys
-	"crypto/sha1" //nolint:gosec // spells an application's keys
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -42,11 +42,11 @@ var plainFilters = map[string]func(dst, src []byte) ([]byte, bool){
 	"uuid":  func(dst, src []byte) ([]byte, bool) { return appendUUID(dst, src, false) },
 	"date":  appendDate,
 	"md5": func(dst, src []byte) ([]byte, bool) {
-		sum := md5.Sum(src) //nolint:gosec // as imported
+		sum := md5.Sum(src)
 		return hex.AppendEncode(dst, sum[:]), true
 	},
 	"sha1": func(dst, src []byte) ([]byte, bool) {
-		sum := sha1.Sum(src) //nolint:gosec // as imported
+		sum := sha1.Sum(src)
 		return hex.AppendEncode(dst, sum[:]), true
 	},
 	"sha256": func(dst, src []byte) ([]byte, bool) {

@@ -31,7 +31,7 @@ func parseJSONPath(text string) (path jsonPath, valid bool) {
 // appendValue appends a string without its quotes, and any other value as it
 // is written. It reports false for null and for a path that leads nowhere.
 func (p jsonPath) appendValue(dst, document []byte) ([]byte, bool) {
-	//nolint:gosec // the result is copied before the document can change
+	// The document is only borrowed as a string: what is found is copied out.
 	found := gjson.Get(unsafe.String(unsafe.SliceData(document), len(document)), string(p))
 	if found.Type == gjson.String {
 		return append(dst, found.Str...), true

@@ -115,7 +115,7 @@ func (p *plan) pack(dst []byte, row []rows.Value) []byte {
 	for _, parameter := range p.parameters {
 		dst = appendValue(dst, parameter.value(row))
 	}
-	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start)) //nolint:gosec // a row is under 4 GiB
+	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	for _, slot := range p.carried {
 		dst = appendValue(dst, valueAt(row, slot))
 	}

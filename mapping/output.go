@@ -52,8 +52,8 @@ func (e *emitter) widen(a *action, row []rows.Value) {
 		var reach breadth
 		sweep, reach = a.sweep(row, &e.scratch)
 		allowed = e.rule.allows(a.form, reach)
-		sweep.Wider = a.wider
 	}
+	sweep.Wider = a.wider
 	if allowed {
 		e.work.addSweep(sweep)
 	} else {

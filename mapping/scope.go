@@ -91,7 +91,7 @@ func (s source) value(row []rows.Value) rows.Value {
 
 // valueAt treats every value that the row lacks as unknown.
 func valueAt(row []rows.Value, slot int) rows.Value {
-	if uint(slot) < uint(len(row)) { //nolint:gosec // a negative slot is meant to be out of range
+	if uint(slot) < uint(len(row)) {
 		return row[slot]
 	}
 	return rows.Value{}

@@ -14,7 +14,7 @@ func wildcardOf(column schema.Column, filters []filter) shape {
 	for i, f := range filters {
 		s = s.through(f)
 		if i == 0 && f.name == "hex" && column.Type == "binary" {
-			s.digits = uint16(2 * column.Length) //nolint:gosec // BINARY holds at most 255 bytes
+			s.digits = uint16(2 * column.Length)
 		}
 	}
 	return s

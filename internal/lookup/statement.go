@@ -86,7 +86,6 @@ func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, table *sche
 	var columns []schema.Column
 	err := inSession(ctx, db, table.Name.Database, func(tx *sql.Tx) error {
 		nulls := make([]any, len(parameters))
-		//nolint:gosec // the query is the operator's own, and its values are bound
 		result, err := tx.QueryContext(ctx, "SELECT * FROM ("+statement(query, parameters)+") AS lookup LIMIT 0", nulls...)
 		if err != nil {
 			return err

@@ -2,15 +2,21 @@
 package rulefile
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
 	"invalidator/internal/mysqlconn"
 	"invalidator/mapping"
 )
+
+// lastRead holds, by path, the digest of what Read last saw. Watch starts from
+// it, since the daemon may wait long for its source between the two.
+var lastRead sync.Map
 
 // Read parses a rules file. Every error is a refusal.
 func Read(path string) (*mapping.Rules, error) {
@@ -21,6 +27,7 @@ func Read(path string) (*mapping.Rules, error) {
 	if err != nil {
 		return nil, mysqlconn.Refuse(fmt.Errorf("read the rules: %w", err))
 	}
+	lastRead.Store(path, sha256.Sum256(text))
 	rules, err := mapping.Parse(path, text)
 	if err != nil {
 		return nil, mysqlconn.Refuse(err)
@@ -30,7 +37,7 @@ func Read(path string) (*mapping.Rules, error) {
 
 // contents reads just enough of an oversized file for it to be refused.
 func contents(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the operator names the file
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,8 @@ const (
 )
 
 // Watch calls changed each time the file has come to rest with other contents,
-// until ctx ends. A file that has gone or cannot be read is such a change.
+// from those that Read last saw on, until ctx ends. A file that has gone or
+// cannot be read is such a change.
 func Watch(ctx context.Context, path string, changed func()) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
@@ -25,6 +26,9 @@ func Watch(ctx context.Context, path string, changed func()) {
 
 func watch(ctx context.Context, path string, polls <-chan time.Time, changed func()) {
 	seen, reported, quiet := stat(path), digest(path), 0
+	if sum, read := lastRead.Load(path); read && reported != [sha256.Size]byte{} {
+		reported = sum.([sha256.Size]byte)
+	}
 	for {
 		select {
 		case <-ctx.Done():
