@@ -12,13 +12,10 @@ import (
 // one unless an earlier call succeeded. Processes take turns, and none sees a
 // folder that is partly filled.
 func cached(name string, fill func(dir string) error) (string, error) {
-	root, err := os.UserCacheDir()
+	dir, marker, err := cachePaths(name)
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(root, "invalidator", name)
-	// A marker, not a rename: conda writes the folder's path into its programs.
-	marker := filepath.Join(dir, ".complete")
 	if exists(marker) {
 		return dir, nil
 	}
@@ -43,6 +40,14 @@ func cached(name string, fill func(dir string) error) (string, error) {
 		return "", err
 	}
 	return dir, os.WriteFile(marker, nil, 0o600)
+}
+
+// cachePaths returns a folder of the user's cache, and the file that marks it as
+// filled. A rename would not do: conda writes the folder's path into its programs.
+func cachePaths(name string) (dir, marker string, err error) {
+	root, err := os.UserCacheDir()
+	dir = filepath.Join(root, "invalidator", name)
+	return dir, filepath.Join(dir, ".complete"), err
 }
 
 func exists(path string) bool {

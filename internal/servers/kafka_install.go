@@ -16,14 +16,28 @@ var kafkaPOM []byte
 
 var javaRecipe = recipe{executable: "java", versions: regexp.MustCompile(`^\S+ (1[7-9]|[2-9]\d)\b`)}
 
+// KafkaInstalled reports whether StartKafka would start Apache Kafka with no download.
+func KafkaInstalled() bool {
+	_, marker, err := cachePaths(kafkaFolder())
+	if err != nil || !exists(marker) {
+		return false
+	}
+	_, ok := javaRecipe.onPath()
+	return ok
+}
+
+func kafkaFolder() string {
+	identity := sha256.Sum256(kafkaPOM)
+	return fmt.Sprintf("kafka-%x", identity[:4])
+}
+
 // findKafka returns Java and the broker's class path, which Maven fetches on first use.
 func findKafka() (java program, classPath string, err error) {
 	java, ok := javaRecipe.onPath()
 	if !ok {
 		return program{}, "", fmt.Errorf("%w: Apache Kafka needs Java 17 or later on PATH", ErrUnavailable)
 	}
-	identity := sha256.Sum256(kafkaPOM)
-	dir, err := cached(fmt.Sprintf("kafka-%x", identity[:4]), func(dir string) error {
+	dir, err := cached(kafkaFolder(), func(dir string) error {
 		maven, err := exec.LookPath("mvn")
 		if err != nil {
 			return err
