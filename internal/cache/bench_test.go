@@ -33,12 +33,19 @@ func BenchmarkSweep(b *testing.B) {
 	const keys = 200_000
 	c, r := standalone(b)
 	fill(b, r.Client, numbered("category:%d:item", keys)...)
-	for _, count := range []int{1, 10_000} {
+	for _, load := range []struct {
+		name     string
+		patterns []string
+	}{
+		{"1/matched-by-redis", []string{"category:0:page:*"}},
+		{"1/matched-here", []string{"category:#"}},
+		{"10000", numbered("category:%d:page:*", 10_000)},
+	} {
 		var list []mapping.Sweep
-		for _, key := range numbered("category:%d:page:*", count) {
+		for _, key := range load.patterns {
 			list = append(list, sweep(mapping.Unlink, key, ""))
 		}
-		b.Run(fmt.Sprintf("patterns=%d", count), func(b *testing.B) {
+		b.Run("patterns="+load.name, func(b *testing.B) {
 			for b.Loop() {
 				succeeds(b, c.Sweep(b.Context(), sweeps(list...)))
 			}

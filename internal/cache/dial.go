@@ -43,12 +43,26 @@ func newClient(options redis.Options, addr string) *client {
 			return nil, err
 		}
 		if tlsConfig != nil {
-			return tls.Client(patientConn{conn}, tlsConfig), nil
+			return alertConn{tls.Client(patientConn{conn}, tlsConfig)}, nil
 		}
 		return patientConn{conn}, nil
 	}
 	c.Client = redis.NewClient(&options)
 	return c
+}
+
+// alertConn explains a failed write. In TLS 1.3 a server refuses a client's
+// certificate after the handshake, with an alert that only a read finds.
+type alertConn struct{ net.Conn }
+
+func (c alertConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil && !isTimeout(err) {
+		if _, alert := c.Read(make([]byte, 1)); isAlert(alert) {
+			err = alert
+		}
+	}
+	return n, err
 }
 
 // patientConn times out on silence alone, however long a transfer takes.

@@ -59,6 +59,12 @@ func isTimeout(err error) bool {
 	return ok && netErr.Timeout()
 }
 
+// isAlert reports whether the server refused a TLS connection.
+func isAlert(err error) bool {
+	opErr, ok := errors.AsType[*net.OpError](err)
+	return ok && opErr.Op == "remote error"
+}
+
 func isRedirect(err error) bool { return code(err) == "MOVED" || code(err) == "ASK" }
 
 // forbidsCommand tells an ACL that denies a command from one that denies a key.
@@ -83,7 +89,7 @@ func withFix(err error) error {
 		fix = "add ?ca=FILE to the address, and use a host name that the certificate lists"
 	case errors.As(err, new(tls.RecordHeaderError)):
 		fix = "use redis:// for a server without TLS"
-	case strings.Contains(err.Error(), "remote error: tls:") && strings.Contains(err.Error(), "certificate"):
+	case isAlert(err) && strings.Contains(err.Error(), "certificate"):
 		fix = "add ?cert=FILE&key=FILE to the address, with a certificate that the server trusts"
 	}
 	if fix == "" {

@@ -56,7 +56,7 @@ func TestRestartFromASnapshot(t *testing.T) {
 	same(t, "restored with a first replica", shardOf(t, c).Restored, false)
 
 	must(t, c.Mark(ctx, "n", first, []byte("old")))
-	must(t, r.Client.Save(ctx).Err())
+	eventually(t, "a snapshot, after the replica's", func() bool { return r.Client.Save(ctx).Err() == nil })
 	must(t, c.Mark(ctx, "n", first, []byte("new")))
 	r.Kill()
 	must(t, r.Start())

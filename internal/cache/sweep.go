@@ -16,7 +16,7 @@ import (
 func (c *Cache) Sweep(ctx context.Context, invs []mapping.Invalidation) []Failure {
 	var wanted []mapping.Invalidation
 	for _, inv := range invs {
-		if inv.Keys, inv.Ops = (mapping.Keys{}), nil; c.wants(inv) {
+		if inv = sweepsOf(inv); c.wants(inv) {
 			wanted = append(wanted, inv)
 		}
 	}
@@ -50,6 +50,21 @@ func (c *Cache) Sweep(ctx context.Context, invs []mapping.Invalidation) []Failur
 		failures = append(failures, c.failures(inv, b)...)
 	}
 	return failures
+}
+
+// sweepsOf keeps the sweeps, and repeats the messages after them: a listener that
+// was told during the pass may have reloaded a key that it had not reached.
+func sweepsOf(inv mapping.Invalidation) mapping.Invalidation {
+	if slices.ContainsFunc(inv.Sweeps, func(s mapping.Sweep) bool { return touchesKeys(s.Form) }) {
+		inv.Sweeps = slices.Clip(inv.Sweeps)
+		for _, op := range inv.Ops {
+			if op.Form == mapping.Publish {
+				inv.Sweeps = append(inv.Sweeps, mapping.Sweep{Form: op.Form, Key: mapping.Literal(op.Key), Arg: mapping.Literal(op.Arg)})
+			}
+		}
+	}
+	inv.Keys, inv.Ops = mapping.Keys{}, nil
+	return inv
 }
 
 // sweepQueue holds the pass that has not begun. Its callers wait, which bounds it.

@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"sync"
 	"testing"
@@ -22,11 +24,13 @@ func (d deployment) testSweeps(t *testing.T) {
 		sweep(mapping.Unlink, "u:#", ""), sweep(mapping.Unlink, "*:u:#", ""), sweep(mapping.Unlink, "plain", ""),
 		sweep(mapping.Field, "h:#", "f"), sweep(mapping.Field, "big", "#"), sweep(mapping.Tag, "t:#", "k:"), sweep(mapping.Incr, "gen:#", ""))
 	work[0].Final, work[0].Keys = true, mapping.KeysOf(spared...)
+	nextExact := subscribe(t, d.admin, "exact")
+	work[0].Ops = []mapping.Op{{Form: mapping.Publish, Key: "exact", Arg: "e"}, {Form: mapping.Incr, Key: "gen:1"}}
 	succeeds(t, d.Sweep(ctx, work))
 	sameItems(t, "keys", keysOn(t, d.nodes...), append(spared, "gen:1", "gen:2", "h:1", "big")...)
 	sameItems(t, "fields", append(d.admin.HKeys(ctx, "h:1").Val(), d.admin.HKeys(ctx, "big").Val()...), "g", "name")
 	same(t, "counters", d.admin.Get(ctx, "gen:1").Val()+d.admin.Get(ctx, "gen:2").Val(), "2text")
-	same(t, "messages", next()+nextOfOne(), "*m")
+	same(t, "messages", next()+nextOfOne()+nextExact(), "*me")
 }
 
 func (d deployment) testPreview(t *testing.T) {
@@ -64,17 +68,38 @@ func TestSweepsThatWaitShareOnePass(t *testing.T) {
 			}
 		})
 	}
-	eventually(t, "every call to wait", func() bool {
-		c.sweeps.mu.Lock()
-		defer c.sweeps.mu.Unlock()
-		return c.sweeps.next != nil && c.sweeps.next.callers == 20
-	})
+	awaitCallers(t, c, 20)
 	c.sweeps.running.Unlock()
 	wg.Wait()
 	sameItems(t, "keys", r.Client.Keys(t.Context(), "c:*").Val(), "c:10000:page:1")
 	if scans := calls(t, r, "scan") - onePass; scans > onePass+1 {
 		t.Errorf("took %d SCANs, and one pass takes %d", scans, onePass)
 	}
+}
+
+func TestSweepOutlivesACallerThatLeaves(t *testing.T) {
+	t.Parallel()
+	c, r := standalone(t)
+	fill(t, r.Client, "a:1")
+	c.sweeps.running.Lock()
+	ctx, leave := context.WithCancel(t.Context())
+	left, stayed := make(chan []Failure), make(chan []Failure)
+	go func() { left <- c.Sweep(ctx, sweepOf("b:#")) }()
+	go func() { stayed <- c.Sweep(t.Context(), sweepOf("a:#")) }()
+	awaitCallers(t, c, 2)
+	leave()
+	same(t, "cancelled", errors.Is(only(t, <-left).Err, context.Canceled), true)
+	c.sweeps.running.Unlock()
+	succeeds(t, <-stayed)
+	sameItems(t, "keys", keysOn(t, r))
+}
+
+func awaitCallers(t *testing.T, c *Cache, n int) {
+	eventually(t, "every call to wait", func() bool {
+		c.sweeps.mu.Lock()
+		defer c.sweeps.mu.Unlock()
+		return c.sweeps.next != nil && c.sweeps.next.callers == n
+	})
 }
 
 func TestScanStartsOverAfterARestart(t *testing.T) {
