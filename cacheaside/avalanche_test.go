@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"invalidator/cacheaside"
 	"invalidator/internal/servers"
 )
@@ -21,8 +23,14 @@ func TestKeysStoredAtOnceExpireSpreadOut(t *testing.T) {
 		for batch := range slices.Chunk(s.keys(keys), 2000) {
 			_, err := c.GetMany(s.Context(), batch, echo)
 			s.must(err)
+			pipe := s.redis.Pipeline()
 			for _, key := range batch[:len(batch)/sampleOneIn] {
-				expiringInHour[int(s.redis.PTTL(s.Context(), key).Val().Hours())]++
+				pipe.PTTL(s.Context(), key)
+			}
+			ttls, err := pipe.Exec(s.Context())
+			s.must(err)
+			for _, ttl := range ttls {
+				expiringInHour[int(ttl.(*redis.DurationCmd).Val().Hours())]++
 			}
 		}
 		for hour := 90; hour < 100; hour++ {

@@ -14,7 +14,7 @@ import (
 	"invalidator/internal/servers/serverstest"
 )
 
-const initialRows = 2500
+const initialRows = pageRows + 200
 
 func TestRun(t *testing.T) {
 	t.Parallel()
@@ -127,7 +127,10 @@ func leaderDiedInMidBuild(l *leader, _ *servers.Redis) {
 	half, err := filter.BeginBuild(l.Context(), l.reader)
 	l.must(err)
 
+	l.behind.Store(true)
 	stop := l.start()
+	l.eventually("the old filter to go", func() bool { return !l.inForce() })
+	l.behind.Store(false)
 	l.eventually("a filter of the new leader's", func() bool { return l.logged("built the filter") > 0 && l.inForce() })
 	if err := half.Enforce(l.Context(), time.Hour); !errors.Is(err, bloom.ErrBuildLost) {
 		l.Errorf("the old leader woke and enforced its build: %v", err)

@@ -47,12 +47,16 @@ type keeper struct {
 }
 
 func (k *keeper) keep(ctx context.Context) {
+	k.drop(ctx)
+	defer k.drop(context.WithoutCancel(ctx))
 	var building sync.WaitGroup
 	building.Go(func() { k.keepBuilt(ctx) })
 	k.keepInForce(ctx)
 	building.Wait()
+}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropTimeout)
+func (k *keeper) drop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, dropTimeout)
 	defer cancel()
 	if client, err := k.cache.Client(ctx); err == nil {
 		_ = k.filter.Drop(ctx, client) // failing that, it expires
@@ -107,11 +111,6 @@ func (k *keeper) build(ctx context.Context) error {
 	client, err := k.cache.Client(ctx)
 	if err != nil {
 		return err
-	}
-	if k.whole.Load() == nil {
-		if err := k.filter.Drop(ctx, client); err != nil {
-			return err
-		}
 	}
 	if err := k.builds.Acquire(ctx, 1); err != nil {
 		return err
