@@ -24,16 +24,23 @@ func (b *broken) rules() []string {
 	return nil
 }
 
+// rulesAndTables returns the rules that the live stream has taken up, with today's
+// layouts, or nil while it is in a backlog or has yet to notice a reload.
+func (t *term) rulesAndTables() (*mapping.Rules, *schema.Catalog) {
+	live, rules := t.ledger.reading(), t.Rules.Current()
+	layouts := live.Resume.Layouts
+	if live.Backlog || layouts == nil || !slices.Equal(layouts.Watched, rules.Fingerprints()) {
+		return nil, nil
+	}
+	return rules, layouts.Catalog
+}
+
 func (t *term) watchBrokenRules(ctx context.Context) error {
 	var rules *mapping.Rules
 	var catalog *schema.Catalog
 	for {
-		live, current := t.ledger.reading(), t.Rules.Current()
-		layouts := live.Resume.Layouts
-		// In a backlog the layouts are older than the rules, and just after a reload they may lack tables.
-		upToDate := !live.Backlog && layouts != nil && slices.Equal(layouts.Watched, current.Fingerprints())
-		if upToDate && (current != rules || layouts.Catalog != catalog) {
-			rules, catalog = current, layouts.Catalog
+		if current, tables := t.rulesAndTables(); current != nil && (current != rules || tables != catalog) {
+			rules, catalog = current, tables
 			var names []string
 			for _, problem := range rules.Broken(catalog) {
 				if !slices.Contains(t.broken.rules(), problem.Rule) {

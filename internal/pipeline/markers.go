@@ -143,7 +143,7 @@ func (m *markers) mark(ctx context.Context, shard cache.Shard, found *marker) (a
 			next.Applied = debt.From
 		}
 	}
-	if found != nil && m.awaitsRetries() {
+	if found != nil && m.awaitsRetries(m.name) {
 		next.Applied = found.Applied
 	}
 	text, err := json.Marshal(next)
@@ -157,6 +157,6 @@ func (m *markers) mark(ctx context.Context, shard cache.Shard, found *marker) (a
 }
 
 // awaitsRetries reports whether deletes behind the checkpoint may still be on their way.
-func (m *markers) awaitsRetries() bool {
-	return m.retries().Tasks > 0 || m.Table.Letters().Tasks > 0 && time.Since(m.Retrier.UpSince(m.name)) < lettersGrace
+func (p *Pipeline) awaitsRetries(cache string) bool {
+	return p.retries().Tasks > 0 || p.Table.Letters().Tasks > 0 && time.Since(p.Retrier.UpSince(cache)) < lettersGrace
 }

@@ -86,6 +86,7 @@ func (t *term) start(ctx context.Context, spawn func(func(context.Context) error
 	spawn(func(ctx context.Context) error { return t.clock.Run(ctx, t.ledger.busy) })
 	spawn(t.withheld.watch)
 	spawn(t.watchBrokenRules)
+	spawn(t.keepFilters)
 	for _, l := range t.lanes {
 		spawn(func(ctx context.Context) error { return l.replayDebts(ctx, firstDeletes) })
 		spawn(func(ctx context.Context) error { return l.replayDebts(ctx, secondDeletes) })
