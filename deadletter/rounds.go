@@ -11,8 +11,11 @@ import (
 )
 
 const (
-	// roundPause is the least time between scheduled tries at a dead letter.
+	// roundPause is the usual time between scheduled tries at a dead letter.
 	roundPause = 30 * time.Second
+	// afterReturn is how long rounds follow one another closely once a cache is
+	// back, since attempts that failed before then may yet end as letters.
+	afterReturn = 30 * time.Second
 	// maxCountPause bounds how long a new letter goes uncounted in a huge table.
 	maxCountPause = time.Minute
 )
@@ -65,6 +68,9 @@ func (r *rounds) try(ctx context.Context, cache string, state *round) {
 	began := time.Now()
 	outcome, err := r.replay(ctx, r.retrier, withStatus(Dead).and(where("cache = ?", []byte(cache))), changed, func(Outcome) {})
 	rest := min(max(roundPause, restFactor*time.Since(began)), prunePause)
+	if began.Sub(state.upSince) < afterReturn {
+		rest = max(2*idlePoll, time.Since(began))
+	}
 	if err != nil && ctx.Err() == nil {
 		r.log.Warn("cannot try the dead letters yet; trying again", zap.Error(err))
 		rest = idlePoll

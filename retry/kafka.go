@@ -51,6 +51,7 @@ type Kafka struct {
 	outage   atomic.Pointer[outage]
 	sent     atomic.Int64 // bytes
 	activity chan struct{}
+	written  int64 // messages that the topic has ever held; only the monitor touches it
 }
 
 // NewKafka checks the configuration. It does not connect.
@@ -115,6 +116,13 @@ func saslMechanism(config KafkaConfig) (sasl.Mechanism, error) {
 
 // Backlog covers every process in the group, and does not block. Run keeps it current.
 func (k *Kafka) Backlog() Backlog { return k.tally.Backlog() }
+
+func (k *Kafka) reportGap(cause string) {
+	k.log.Error("tasks left the retry topic undone", zap.String("cause", cause))
+	if k.config.OnGap != nil {
+		k.config.OnGap()
+	}
+}
 
 // Close drops the connections. Call it once Run has returned.
 func (k *Kafka) Close() { k.transport.CloseIdleConnections() }

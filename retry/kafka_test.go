@@ -237,6 +237,25 @@ func TestLostOffsetIsAGap(t *testing.T) {
 	}
 }
 
+func TestDeletedTopicIsAGapAndIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	q, c := newQueue(t), retrytest.NewCache(t)
+	var gaps atomic.Int32
+	q.config.OnGap = func() { gaps.Add(1) }
+	k, _ := q.worker(c.Retrier(8))
+	q.enqueue(k, retrytest.Waiting(retrytest.Task("lost")))
+	q.enqueue(k, c.Stale("before"))
+	c.AwaitGone("before")
+	await(t, "a count of the topic", func() bool { return k.Backlog().Tasks == 1 })
+
+	_, err := q.client.DeleteTopics(t.Context(), &kafka.DeleteTopicsRequest{Topics: []string{q.topic}})
+	check(t, err)
+	await(t, "the gap", func() bool { return gaps.Load() > 0 })
+	q.enqueue(k, c.Stale("after"))
+	c.AwaitGone("after")
+	awaitEmpty(t, k)
+}
+
 func TestSASLOverTLS(t *testing.T) {
 	t.Parallel()
 	for _, mechanism := range []string{"plain", "scram-sha-256", "SCRAM-SHA-512"} {

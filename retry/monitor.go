@@ -129,6 +129,7 @@ func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
 	if err != nil {
 		return b, err
 	}
+	k.noticeReset(spans)
 	for _, commit := range commits.Topics[k.retryTopic] {
 		if commit.Error != nil {
 			return b, commit.Error
@@ -146,6 +147,19 @@ func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
 		}
 	}
 	return b, nil
+}
+
+// noticeReset reports a topic that was emptied while it held tasks. Its commits
+// go with it, so no partition would find its offset missing.
+func (k *Kafka) noticeReset(spans map[int]span) {
+	var written int64
+	for _, span := range spans {
+		written += span.end
+	}
+	if written < k.written && k.Backlog().Tasks > 0 {
+		k.reportGap("the topic was deleted or lost messages")
+	}
+	k.written = written
 }
 
 // span is the offsets of a partition's first message and of its next one.

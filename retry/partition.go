@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -60,11 +61,8 @@ func (p *partition) seek(ctx context.Context, committed int64) error {
 	}
 	p.schedule.next = max(committed, 0)
 	if span := spans[p.id]; !span.holds(p.schedule.next) {
-		p.log.Error("tasks left the retry topic undone; raise its retention", zap.Int("partition", p.id),
-			zap.Int64("expected", p.schedule.next), zap.Int64("first", span.first), zap.Int64("end", span.end))
-		if p.config.OnGap != nil {
-			p.config.OnGap()
-		}
+		p.reportGap(fmt.Sprintf("partition %d holds offsets %d to %d, and not %d; check the topic's retention",
+			p.id, span.first, span.end, p.schedule.next))
 		p.schedule.next = span.first
 	}
 	return nil
