@@ -50,7 +50,7 @@ func FuzzInflate(f *testing.F) {
 	f.Add(must(hex.DecodeString("843fffffff789c" + "4b4c4a0600")))
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		const bestRatio = 1032
-		if data, _ := inflate(packed); cap(data) > 4*bestRatio*len(packed)+128<<10 {
+		if data, _ := inflate(slices.Clip(packed)); cap(data) > 4*bestRatio*len(packed)+128<<10 {
 			t.Fatalf("%d bytes took %d", len(packed), cap(data))
 		}
 	})
