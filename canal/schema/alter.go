@@ -1,6 +1,9 @@
 package schema
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // alteration is an ALTER TABLE as it was read.
 type alteration struct {
@@ -11,6 +14,8 @@ type alteration struct {
 	droppedKeys    []string
 	dropsPrimary   bool
 	unversioned    bool
+	// visibility holds the columns, in lower case, that are made visible or not.
+	visibility map[string]bool
 	// convertTo is the target of CONVERT TO CHARACTER SET.
 	convertTo *encoding
 	newName   Name
@@ -20,7 +25,7 @@ type alteration struct {
 
 func (e *edit) alterTable(ignore bool) {
 	optional := e.ifExists()
-	a := &alteration{name: e.name(), rewrites: ignore}
+	a := &alteration{name: e.name(), rewrites: ignore, visibility: map[string]bool{}}
 	if e.failed || optional && e.tables[a.name] == nil {
 		return
 	}
@@ -34,7 +39,7 @@ func (e *edit) alterTable(ignore bool) {
 
 // neutralClauses begin the clauses and options that change neither columns nor rows.
 var neutralClauses = []string{
-	"alter", "algorithm", "lock", "force", "enable", "disable", "with", "without", "comment", "auto_increment", "row_format",
+	"algorithm", "lock", "force", "enable", "disable", "with", "without", "comment", "auto_increment", "row_format",
 	"key_block_size", "avg_row_length", "checksum", "table_checksum", "compression", "delay_key_write", "encryption",
 	"encrypted", "encryption_key_id", "max_rows", "min_rows", "pack_keys", "page_checksum", "page_compressed",
 	"page_compression_level", "stats_auto_recalc", "stats_persistent", "stats_sample_pages", "tablespace", "storage",
@@ -63,6 +68,12 @@ func (e *edit) alterClause(a *alteration) {
 			change.old = change.Name
 		}
 		a.columns = append(a.columns, change)
+	case e.accept("alter"):
+		e.accept("column")
+		if column := e.take(); e.sees("set", "visible") || e.sees("set", "invisible") {
+			a.visibility[strings.ToLower(column)] = e.sees("set", "visible")
+		}
+		e.skipTo(",", ";", "partition")
 	case e.accept("rename"):
 		e.renameClause(a)
 	case e.accept("convert", "to"):
@@ -89,16 +100,9 @@ func (e *edit) alterClause(a *alteration) {
 
 // skipNeutral stops at the next option that matters, since options need no commas.
 func (r *reader) skipNeutral() {
-	for !r.atItemEnd() && !r.at("character", "collate", "union", "partition") &&
-		!r.sees("with", "system") && !r.atOption("engine") && !r.atOption("charset") {
+	for !r.atItemEnd() && !r.at("character", "charset", "collate", "engine", "union", "partition") && !r.sees("with", "system") {
 		r.skip()
 	}
-}
-
-// atOption tells an option from a column or an index that has its name.
-func (r *reader) atOption(name string) bool {
-	ahead := *r
-	return ahead.accept(name) && !ahead.at("set", "drop", "visible", "invisible", "ignored", "not", "enforced")
 }
 
 func (r *reader) addClause(a *alteration) {
@@ -149,38 +153,4 @@ func (r *reader) renameClause(a *alteration) {
 		r.acceptAny("to", "as", "=")
 		a.newName = r.name()
 	}
-}
-
-// partitionClause reads a clause on partitions, which always ends the statement.
-func (e *edit) partitionClause(a *alteration) bool {
-	switch {
-	case e.sees("drop", "partition"), e.sees("truncate", "partition"), e.sees("repair", "partition"):
-		a.rewrites = true
-	case e.accept("exchange", "partition"):
-		e.skipTo("with")
-		e.expect("with", "table")
-		e.widen(e.name())
-		a.rewrites = true
-	case e.accept("convert", "partition"):
-		e.next()
-		e.expect("to", "table")
-		if name := e.name(); e.wants(name) {
-			e.store(e.copyOf(a.name, name))
-			e.widen(name)
-		}
-		a.rewrites = true
-	case e.accept("convert", "table"):
-		e.dropTable(e.name())
-		a.rewrites = true
-	case e.accept("reorganize", "partition"):
-		// Rows whose value no new list has are deleted.
-		for ; !e.done(); e.next() {
-			a.rewrites = a.rewrites || e.sees("values", "in")
-		}
-	case e.sees("add", "partition"), e.at("partition", "remove", "coalesce", "rebuild", "analyze", "optimize", "check", "upgrade"):
-	default:
-		return false
-	}
-	e.skipTo(";")
-	return true
 }

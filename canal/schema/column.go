@@ -88,6 +88,8 @@ func (r *reader) attribute(d *definition, e *encoding, table Name) {
 		d.Nullable = false
 	case r.accept("auto_increment"), r.accept("serial", "default", "value"):
 		d.AutoIncrement, d.Nullable = true, false
+	case r.accept("invisible"):
+		d.Invisible = true
 	case r.accept("unique"):
 		r.accept("key")
 	case r.accept("key"):

@@ -17,7 +17,7 @@ const (
 )
 
 // generatedPrimaryKey is what MySQL can put first in a table that has no primary key, and then hide.
-var generatedPrimaryKey = Column{Name: "my_row_id", Kind: Integer, Type: "bigint", Unsigned: true, Primary: true, AutoIncrement: true}
+var generatedPrimaryKey = Column{Name: "my_row_id", Kind: Integer, Type: "bigint", Unsigned: true, Primary: true, AutoIncrement: true, Invisible: true}
 
 // description gathers the layouts of one table, or of a database if filter names no table.
 type description struct {
@@ -76,6 +76,7 @@ func (d description) readColumns(ctx context.Context) error {
 			c = Column{} // a type of unknown spelling
 		}
 		c.Name, c.Nullable, c.AutoIncrement = row[1], row[3] == "YES", strings.Contains(row[6], "auto_increment")
+		c.Invisible = strings.Contains(row[6], "INVISIBLE")
 		if c.hasCharset() {
 			c.Charset, c.Collation = row[4], row[5]
 		}

@@ -128,6 +128,8 @@ func (p *program) read(r *reader) {
 		case r.acceptAny("for", "on"):
 			r.acceptAny("update", "delete")
 		case r.accept("key", "update"):
+		case r.accept("@"):
+			r.next()
 		case r.sees("insert", "("), r.sees("replace", "("):
 			r.next()
 		case r.at("insert", "replace", "update", "delete"), r.sees("load", "data"), r.sees("load", "xml"):

@@ -127,6 +127,10 @@ func testRandomDDL(f *follower) {
 		}
 		accepted++
 		widened := strings.Fields(f.catchUp())
+		if slices.Contains(widened, table+"?") && strings.Contains(statement, "CONVERT") {
+			f.catalog = must(f.catalog.Refresh(f.Context(), f.account, Name{"shop", table}))
+			continue
+		}
 		f.agrees(statement)
 		for column, value := range f.values(table, nil) {
 			if old, ok := before[column]; ok && old != value && !slices.Contains(widened, table) {

@@ -43,7 +43,7 @@ type placed struct {
 }
 
 // reshape returns the new layout and where each column comes from. It returns
-// nil if the alteration does not fit the layout, which then was wrong.
+// nil if it cannot tell, as when the alteration does not fit the layout.
 func (s *settings) reshape(before *Table, a *alteration) (after *Table, origins []int) {
 	after = before.clone()
 	after.Engine, after.Versioned = cmp.Or(a.engine, before.Engine), before.Versioned && !a.unversioned
@@ -61,6 +61,10 @@ func (s *settings) reshape(before *Table, a *alteration) (after *Table, origins 
 	after.Columns = nil
 	for _, c := range columns {
 		if c.Name != "" && after.ColumnIndex(c.Name) >= 0 {
+			return nil, nil
+		}
+		// MySQL can make a TINYBLOB of any BLOB that is declared beside CONVERT TO.
+		if a.convertTo != nil && !s.Host.MariaDB && c.Kind == Binary && c.blobSize() > 0 && a.declares(c.Name) {
 			return nil, nil
 		}
 		if a.convertTo != nil && c.hasCharset() && c.Charset != "binary" {
@@ -102,6 +106,9 @@ func (s *settings) placeColumns(before *Table, a *alteration, collation string) 
 	columns := make([]placed, len(before.Columns))
 	for i, c := range before.Columns {
 		c.Primary = c.Primary && !a.dropsPrimary
+		if visible, set := a.visibility[strings.ToLower(c.Name)]; set {
+			c.Invisible = !visible
+		}
 		columns[i] = placed{c, i}
 	}
 	for _, change := range slices.Concat(a.columns, a.droppedColumns) {
@@ -145,6 +152,12 @@ func (s *settings) placeColumns(before *Table, a *alteration, collation string) 
 			}
 		}
 		columns = slices.Insert(columns, at, moved)
+	}
+	// MySQL keeps its generated key in front, even of a column that is put FIRST.
+	if i := slices.IndexFunc(columns, func(c placed) bool { return c.origin == 0 }); i > 0 && !s.Host.MariaDB &&
+		reflect.DeepEqual(before.Columns[0], generatedPrimaryKey) {
+		key := columns[i]
+		columns = slices.Insert(slices.Delete(columns, i, i+1), 0, key)
 	}
 	return columns
 }

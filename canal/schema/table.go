@@ -63,6 +63,7 @@ type Column struct {
 	// Primary says that the column is part of the primary key.
 	Primary       bool `json:"primary,omitempty"`
 	AutoIncrement bool `json:"auto_increment,omitempty"`
+	Invisible     bool `json:"invisible,omitempty"`
 	// Generated is a generated column's expression, in a form meant for comparing.
 	Generated string `json:"generated,omitempty"`
 }
