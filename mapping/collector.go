@@ -116,7 +116,7 @@ func (s *keySet) grow() {
 			old = append(old, maphash.Bytes(hashSeed, s.at(i))>>32<<32|uint64(i+1))
 		}
 	}
-	size := max(32*fewKeys, 4*len(s.slots))
+	size := max(8*fewKeys, 4*len(s.slots))
 	s.slots, s.spare = slices.Grow(s.spare[:0], size)[:size], old
 	clear(s.slots)
 	mask := uint64(size - 1)

@@ -4,7 +4,9 @@ package lookup
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,9 +48,17 @@ func placeholder(column schema.Column) string {
 // argument writes a value for its placeholder, in a session whose zone is UTC.
 // In the hour that clocks repeat, a TIMESTAMP's text stands for two instants,
 // and later picks one.
-func argument(column schema.Column, value rows.Value, location *time.Location, later bool) sql.NullString {
+func argument(column schema.Column, value rows.Value, location *time.Location, later bool) driver.Value {
+	if value.State != rows.Known {
+		return nil
+	}
 	text := string(value.Text)
 	switch column.Kind {
+	case schema.Integer, schema.Bit:
+		// MySQL reads a string through a signed number, even for CAST AS UNSIGNED.
+		if number, err := strconv.ParseUint(text, 10, 64); err == nil {
+			return number
+		}
 	case schema.Binary, schema.Spatial, schema.Vector:
 		text = fmt.Sprintf("%x", value.Text)
 	case schema.Timestamp:
@@ -56,7 +66,7 @@ func argument(column schema.Column, value rows.Value, location *time.Location, l
 			text = twin(at, later).UTC().Format(time.DateTime) + text[len(time.DateTime):]
 		}
 	}
-	return sql.NullString{String: text, Valid: value.State == rows.Known}
+	return text
 }
 
 // twin returns the earlier or later instant at which clocks read as they do at this one.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync"
 
+	"invalidator/cacheaside/bloom"
 	"invalidator/internal/mysqlconn"
 	"invalidator/mapping"
 )
@@ -31,6 +32,13 @@ func Read(path string) (*mapping.Rules, error) {
 	rules, err := mapping.Parse(path, text)
 	if err != nil {
 		return nil, mysqlconn.Refuse(err)
+	}
+	for _, rule := range rules.All() {
+		if f := rule.Filter; f != nil {
+			if err := (bloom.Filter{Name: f.Name, Capacity: int(f.Capacity), ErrorRate: f.ErrorRate}).Validate(); err != nil {
+				return nil, mysqlconn.Refuse(fmt.Errorf("%s:%d: %w", path, rule.Line, err))
+			}
+		}
 	}
 	return rules, nil
 }

@@ -77,7 +77,9 @@ func TestWatch(t *testing.T) {
 }
 
 func TestReadRefuses(t *testing.T) {
-	for _, path := range []string{filepath.Join(t.TempDir(), "absent"), t.TempDir(), os.DevNull} {
+	huge := filepath.Join(t.TempDir(), "rules.yaml")
+	must(t, os.WriteFile(huge, []byte(`rules: [{table: a.b, filter: {name: f, value: "{id}", capacity: 1e9}}]`), 0o600))
+	for _, path := range []string{huge, filepath.Join(t.TempDir(), "absent"), t.TempDir(), os.DevNull} {
 		if _, err := Read(path); !mysqlconn.IsRefusal(err) {
 			t.Errorf("%s: got %v", path, err)
 		}
