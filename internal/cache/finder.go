@@ -136,7 +136,7 @@ func (a *address) ask(ctx context.Context, guide *client, clustered bool) (topol
 }
 
 func askCluster(ctx context.Context, guide *client) (topology, error) {
-	slots, err := guide.ClusterSlots(ctx).Result()
+	slots, err := guide.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 	if err != nil {
 		return topology{}, err
 	}
