@@ -43,7 +43,7 @@ func (c *Catalog) Apply(statement Statement, scope Scope) (*Catalog, Effect) {
 	if text != string(statement.SQL) && mayBeServersOwn(statement.SQL) {
 		text, e.charsetInDoubt = string(statement.SQL), true
 	}
-	e.reader = newReader(text, statement.Database, dialect{c.Host, e.session.sqlMode})
+	e.reader = newReader(text, statement.Database, dialect{c.Host, e.mode})
 	e.start = *e.reader
 	if e.statement(); e.failed {
 		e.doubtMentioned()
@@ -100,7 +100,7 @@ func (e *edit) statement() {
 // statementSettings reads MariaDB's "SET STATEMENT a = b FOR".
 func (e *edit) statementSettings() {
 	if e.skipTo("sql_mode", "for"); e.at("sql_mode") {
-		e.reader.sqlMode &^= modeStrict
+		e.sqlMode &^= modeStrict
 	}
 	e.skipTo("for")
 	e.expect("for")

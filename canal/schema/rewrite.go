@@ -7,7 +7,7 @@ import "slices"
 // the old layout or -1. In strict mode the server fails where it would have
 // replaced a NULL or cut converted text short.
 func rewritesRows(before, after *Table, origins []int, strict bool) bool {
-	if before.Engine != after.Engine && !(keepsRows(before.Engine) && keepsRows(after.Engine)) {
+	if before.Engine != after.Engine && (!keepsRows(before.Engine) || !keepsRows(after.Engine)) {
 		return true
 	}
 	for i, c := range after.Columns {

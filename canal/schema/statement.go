@@ -19,7 +19,7 @@ type Statement struct {
 
 // session is what an event's status variables say about the client.
 type session struct {
-	sqlMode                      uint64
+	mode                         uint64
 	clientCharset, serverCharset string
 	// uncommitted marks the start or the rollback of MariaDB's two-phase ALTER.
 	uncommitted bool
@@ -60,7 +60,7 @@ func readSession(vars []byte) session {
 		}
 		switch code {
 		case varSQLMode:
-			s.sqlMode = binary.LittleEndian.Uint64(value)
+			s.mode = binary.LittleEndian.Uint64(value)
 		case varCharsets:
 			s.clientCharset = charset.ByCollationID(uint64(binary.LittleEndian.Uint16(value)))
 			s.serverCharset = charset.ByCollationID(uint64(binary.LittleEndian.Uint16(value[4:])))
