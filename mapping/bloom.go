@@ -27,7 +27,7 @@ func (d *document) bloomFilter(node *yaml.Node) *Filter {
 	f := &Filter{
 		Name:      d.text(fields["name"], "name"),
 		Capacity:  uint64(d.number(fields["capacity"], "capacity", 1, 1e9, 1e6)),
-		ErrorRate: d.number(fields["error_rate"], "error_rate", 1e-9, 0.5, 0.01),
+		ErrorRate: d.number(fields["error_rate"], "error_rate", 1e-9, 0.5, 0.005),
 		value:     d.template(fields["value"], "value"),
 		line:      node.Line,
 	}

@@ -73,20 +73,32 @@ func (d *document) load(text []byte) *yaml.Node {
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
+// strays are what a paste or an editor leaves in a file, and YAML reports as something else.
+var strays = []struct {
+	pattern *regexp.Regexp
+	hint    string
+}{
+	{regexp.MustCompile(`(?m)^ *\t+\S`), "; indent with spaces, not tabs"},
+	{regexp.MustCompile(`(?m)(^[ -]*|:)[\x{a0}\x{3000}]`), "; replace the no-break or wide space with a plain one"},
+	{regexp.MustCompile("(?m)^```"), "; remove the Markdown fence"},
+}
+
 func (d *document) syntaxError(err error, text []byte) {
 	match := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1]) // the library names no line for the first
-	problem, hint := match[2], quoteHint
-	if tab := regexp.MustCompile(`(?m)^ *\t+\S`).FindIndex(text); tab != nil {
-		line, hint = 1+bytes.Count(text[:tab[0]], []byte("\n")), "; indent with spaces, not tabs"
-	} else if strings.Contains(problem, "UTF-") || strings.Contains(problem, "control characters") {
+	problem, hint := match[2], "; check the indentation, and"+quoteHint[1:]
+	switch {
+	case strings.Contains(problem, "UTF-"), strings.Contains(problem, "control characters"):
 		hint = "; save the file as UTF-8"
-	} else if strings.Contains(problem, "escape") {
+	case strings.Contains(problem, "escape"):
 		hint = "; use single quotes around text that has a backslash"
-	} else if strings.Contains(problem, "end of stream") {
+	case strings.Contains(problem, "end of stream"):
 		hint = "; close the quote that opens here"
-	} else if !strings.Contains(problem, "','") {
-		hint = "; check the indentation, and" + quoteHint[1:]
+	}
+	for _, stray := range strays {
+		if at := stray.pattern.FindIndex(text); at != nil {
+			line, hint = 1+bytes.Count(text[:at[0]], []byte("\n")), stray.hint
+		}
 	}
 	d.err = errorAt(d.file, line, "not valid YAML: %s%s", problem, hint)
 }

@@ -29,9 +29,10 @@ type emitter struct {
 func (e *emitter) emit(a *action, row []rows.Value) {
 	if a.form == Unlink {
 		extended, state := a.key.render(e.work.keys.packed, row, &e.scratch)
-		if state == rows.Known {
+		switch state {
+		case rows.Known:
 			e.work.keys.commit(extended)
-		} else if state == rows.Unknown {
+		case rows.Unknown:
 			e.widen(a, row)
 		}
 		return

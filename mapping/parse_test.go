@@ -28,6 +28,8 @@ func TestParseRefuses(t *testing.T) {
 		"rules: [{table: '{x}.{X}', keys: a}]": "twice",
 		"rules: [{name: a, table: a.b, keys: a},\n {name: a, table: a.c, keys: a}]": `rules.yaml:2: the rule on line 1 is named "a" too`,
 		rule("kyes: [a]"):                          `rules.yaml:3: a rule has no field "kyes"; did you mean "keys"?`,
+		rule("keys: a\n  where: {a: }"):            "or write null",
+		rule("keys:\u00a0[a]\n  sweep: true"):      "no-break",
 		rule("keys: []"):                           "no keys",
 		rule("keys: a\n  keys: b"):                 `rules.yaml:4: a rule has "keys" twice`,
 		rule("keys: a\n  sweep: maybe"):            "true or false",

@@ -24,16 +24,17 @@ func (d *document) conditions(node *yaml.Node) []condition {
 	for _, e := range d.entries(node, "where") {
 		c := condition{reference: reference{e.name.Value, e.name.Line}}
 		for _, item := range items(e.value) {
-			if isNull(item) {
-				c.null = true
-			} else if item.Kind == yaml.MappingNode {
+			switch {
+			case isNull(item):
+				c.null = c.null || item.Value != "" // a blank may be a value that was forgotten
+			case item.Kind == yaml.MappingNode:
 				d.fail(item, "where takes a value or a list of values for %q, and has no operators", c.name)
-			} else {
+			default:
 				c.values = append(c.values, item.Value)
 			}
 		}
 		if !c.null && c.values == nil {
-			d.fail(e.name, "where lists no value for %q, so no row would match; add one", c.name)
+			d.fail(e.name, "where lists no value for %q, so no row would match; add one, or write null", c.name)
 		}
 		conditions = append(conditions, c)
 	}
