@@ -51,6 +51,7 @@ func (s *settings) reshape(before *Table, a *alteration) (after *Table, origins 
 	if a.convertTo != nil {
 		after.Collation = s.resolve(*a.convertTo, inherited)
 	}
+	converted := after.Collation
 	if a.options.charset != "default" {
 		inherited = after.Collation
 	}
@@ -63,12 +64,8 @@ func (s *settings) reshape(before *Table, a *alteration) (after *Table, origins 
 		if c.Name != "" && after.ColumnIndex(c.Name) >= 0 {
 			return nil, nil
 		}
-		// MySQL can make a TINYBLOB of any BLOB that is declared beside CONVERT TO.
-		if a.convertTo != nil && !s.Host.MariaDB && c.Kind == Binary && c.blobSize() > 0 && a.declares(c.Name) {
+		if a.convertTo != nil && !c.convert(s.Host, converted, a.declares(c.Name)) {
 			return nil, nil
-		}
-		if a.convertTo != nil && c.hasCharset() && c.Charset != "binary" {
-			c.convert(s.resolve(*a.convertTo, s.Databases[before.Name.Database].Collation), a.declares(c.Name))
 		}
 		after.Columns, origins = append(after.Columns, c.Column), append(origins, c.origin)
 	}
@@ -165,18 +162,6 @@ func (s *settings) placeColumns(before *Table, a *alteration, collation string) 
 // declares reports whether the statement gives the column's type.
 func (a *alteration) declares(column string) bool {
 	return slices.ContainsFunc(a.columns, func(c columnChange) bool { return c.Name == column && !c.renameOnly })
-}
-
-// convert changes a column's charset. A TEXT grows to hold as many characters
-// as before, unless the same statement declares its size.
-func (c *Column) convert(collation string, declared bool) {
-	characters := c.blobSize() / maxBytes(c.Charset)
-	c.setCollation(collation)
-	if bytes := characters * maxBytes(charsetOf(collation)); bytes > c.blobSize() && !declared {
-		c.fitBlob(bytes)
-	} else if c.maxSize() > blobBytes[1] {
-		c.fitBlob(c.maxSize())
-	}
 }
 
 // renamed returns the names that columns have after the alteration.
