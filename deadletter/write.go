@@ -23,12 +23,13 @@ const (
 
 // write runs a transaction, and runs it again if it loses a deadlock.
 func (t *Table) write(ctx context.Context, statements func(*sql.Tx) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
 	if err := t.writers.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer t.writers.Release(1)
+	// The wait for a turn is not timed: a large replay queues many pages.
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	for {
 		if err := t.transact(ctx, statements); mysqlconn.Code(err) != gomysql.ER_LOCK_DEADLOCK {
 			return err
