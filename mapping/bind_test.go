@@ -30,7 +30,7 @@ func TestBindRefuses(t *testing.T) {
 		`table: shop.v, keys: a`:                     {"is a view"},
 		`table: "shop.*", keys: "a:{pid}"`:           {`shop.p has no column "pid"`},
 		`table: shop.t, keys: a, cache: ue`:          {`did you mean "eu"?`},
-		"table: shop.t,\n keys: 'a:{nmae}'":          {`rules.yaml:3: shop.t has no column "nmae"; did you mean "name"?`},
+		"table: shop.t,\n keys: 'a:{naem}'":          {`rules.yaml:3: shop.t has no column "naem"; did you mean "name"?`},
 		`table: shop.t, keys: a, ignore: view`:       {`did you mean "views"?`},
 		`table: shop.t, keys: a, verify: {prize: p}`: {`did you mean "price"?`},
 		`table: shop.t, keys: a, where: {state: nw}`: {`did you mean "new"?`},

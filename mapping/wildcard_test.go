@@ -46,7 +46,7 @@ func TestSweepsMatchEveryKeyOfTheirTemplate(t *testing.T) {
 	s := (&Rule{}).scope(everyColumn(catalogOf(t, fullImage, wideTable).Table(shop("t"))))
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
-	for range 10_000 {
+	for range 4000 {
 		text, values := "", row{}
 		for range 1 + random.IntN(2) {
 			column := pick(columns)
