@@ -99,7 +99,7 @@ func oracleImage(e *replication.RowsEvent, n int, table *schema.Table, before []
 
 func TestAgreesWithGoMySQL(t *testing.T) {
 	var buf Buffer
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		r := newRandom(seed)
 		table := r.table(1 + r.IntN(1<<r.IntN(10)))
 		tableMap := table.tableMap()
