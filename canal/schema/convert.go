@@ -21,7 +21,7 @@ func (c *Column) convert(server Server, collation string, declared bool) bool {
 	} else if c.maxSize() > blobBytes[1] {
 		c.fitBlob(c.maxSize())
 	}
-	// MariaDB keeps the bytes of labels, which then spell something else.
+	// Servers keep the bytes of labels, which then spell something else.
 	sameBytes := from == to || from == "utf8mb3" && to == "utf8mb4"
-	return sameBytes || !server.MariaDB || !strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r > unicode.MaxASCII })
+	return sameBytes || !c.LossyLabels && !strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r > unicode.MaxASCII })
 }
