@@ -6,7 +6,7 @@ TESTFLAGS ?=
 # Flags for the benchmark, as in: make bench BENCHFLAGS='--measures=bulk --seed=7'
 BENCHFLAGS ?=
 
-.PHONY: build test lint bench
+.PHONY: build demo dist test lint bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/invalidator ./cmd/invalidator
@@ -22,3 +22,12 @@ lint:
 bench:
 	go run ./integration/bench $(BENCHFLAGS)
 	go test -run "^$$" -bench . ./cacheaside
+
+# Not `go run`, which would not pass SIGTERM on to the demo.
+demo: build
+	CGO_ENABLED=0 go build -trimpath -o bin/demo ./deploy/demo
+	@bin/demo
+
+# As in: make dist VERSION=1.2.0 PLATFORMS=linux/amd64
+dist: build
+	deploy/package/build.sh

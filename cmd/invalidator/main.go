@@ -12,6 +12,7 @@ import (
 	_ "time/tzdata" // the rules' time zone must load where the system has no zone files
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 // version is set by release builds.
@@ -25,7 +26,15 @@ type commands struct {
 
 	Run runCommand `cmd:"" help:"Tail the binlog and delete keys."`
 
+	Init    initCommand    `cmd:"" help:"Print rules drafted from a database's primary and unique keys."`
+	Check   checkCommand   `cmd:"" help:"Check the rules, the servers and the grants."`
+	Explain explainCommand `cmd:"" help:"Show the Redis commands for one row."`
+	Status  statusCommand  `cmd:"" help:"Show the leader, the lag and the work that waits."`
+	Verify  verifyCommand  `cmd:"" help:"Compare cached values with their rows."`
+	Sweep   sweepCommand   `cmd:"" help:"Preview or run the sweep of all of a rule's keys."`
+
 	Deadletter deadletterCommand `cmd:"" help:"List, show, replay or drop dead letters."`
+	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
 }
 
 func main() {
@@ -49,6 +58,7 @@ func execute(args []string) error {
 	if err != nil {
 		return err
 	}
+	kongplete.Complete(parser)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
