@@ -9,13 +9,17 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"invalidator/integration/rig"
 	"invalidator/internal/servers"
 	"invalidator/internal/servers/serverstest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	logging.Disable() // the tests' own clients meet every outage too
+	rig.Main(m)
+}
 
 // patience is for conditions that have no promised time.
 const patience = time.Minute

@@ -23,7 +23,7 @@ const (
 // storeInTime drops the SET of a reader that a busy machine has held up for
 // nearly the delay, which the daemon makes no promise about.
 const storeInTime = `local now = redis.call('TIME')
-if now[1] * 1000 + now[2] / 1000 < tonumber(ARGV[2]) then redis.call('SET', KEYS[1], ARGV[1], 'NX') end
+if now[1] * 1000 + now[2] / 1000 < tonumber(ARGV[2]) then redis.call('SET', KEYS[1], ARGV[1], 'NX') return 1 end
 return 0`
 
 // traffic is writers and cache-aside readers on shop.items. It moves through
@@ -36,8 +36,8 @@ type traffic struct {
 	width int
 	seed  uint64
 
-	next, written atomic.Int64
-	stop          func()
+	next, written, fills atomic.Int64
+	stop                 func()
 }
 
 func (tr *traffic) start(t *testing.T) *traffic {
@@ -91,7 +91,11 @@ func (tr *traffic) load(from, to int) (store func(*rand.Rand)) {
 		for id, version := range versions {
 			pipe.Eval(context.Background(), storeInTime, []string{itemKey(id)}, version, deadline)
 		}
-		_, _ = pipe.Exec(context.Background())
+		replies, _ := pipe.Exec(context.Background())
+		for _, reply := range replies {
+			stored, _ := reply.(*redis.Cmd).Int64()
+			tr.fills.Add(stored)
+		}
 	}
 }
 
@@ -149,8 +153,8 @@ func (tr *traffic) finish(t *testing.T, settle func()) {
 	tr.stop()
 	settle()
 	cached, stale := tr.compare(t)
-	t.Logf("%d writes, %d values cached, %d stale", tr.written.Load(), cached, stale)
-	if stale > 0 {
+	t.Logf("%d writes, %d fills, %d values left cached, %d stale", tr.written.Load(), tr.fills.Load(), cached, stale)
+	if stale > 0 || tr.fills.Load() == 0 {
 		t.Fail()
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"invalidator/cacheaside/bloom"
 	"invalidator/mapping"
 )
 
@@ -21,8 +20,11 @@ func (c *Cache) Do(ctx context.Context, invs []mapping.Invalidation) []Failure {
 func (c *Cache) Apply(ctx context.Context, invs []mapping.Invalidation) []Failure {
 	jobs := make([]job, 0, len(invs))
 	for _, inv := range invs {
-		if inv.Sweeps = nil; c.wants(inv) {
-			jobs = append(jobs, job{Invalidation: inv})
+		if c.wants(inv) {
+			j := job{Invalidation: inv, unknownIn: widenedFilters(inv.Sweeps)}
+			if j.Sweeps = nil; j.Len()+len(j.unknownIn) > 0 {
+				jobs = append(jobs, j)
+			}
 		}
 	}
 	if len(jobs) == 0 {
@@ -36,7 +38,9 @@ func (c *Cache) Apply(ctx context.Context, invs []mapping.Invalidation) []Failur
 	}
 	if err != nil {
 		for _, j := range jobs {
-			failures = append(failures, c.failure(j.Invalidation, err))
+			if j.Len() > 0 {
+				failures = append(failures, c.failure(j.Invalidation, err))
+			}
 		}
 		return failures
 	}
@@ -59,6 +63,8 @@ func (c *Cache) wants(inv mapping.Invalidation) bool {
 // job is an invalidation under way.
 type job struct {
 	mapping.Invalidation
+	// unknownIn names the filters that may lack a value.
+	unknownIn []string
 	outcome   outcome
 	failedOps []failed[mapping.Op]
 }
@@ -143,46 +149,4 @@ func (s sender) publish(ctx context.Context, jobs []job) {
 	for i, o := range ops {
 		o.note(o.op, commands[i].Err())
 	}
-}
-
-func (s sender) addToFilters(ctx context.Context, jobs []job) {
-	ops := opsOf(jobs, mapping.FilterAdd)
-	if len(ops) == 0 {
-		return
-	}
-	values := map[string][]string{}
-	for _, o := range ops {
-		values[o.op.Key] = append(values[o.op.Key], o.op.Arg)
-	}
-	errs := map[string]error{}
-	for name := range values {
-		errs[name] = s.onShard(ctx, bloom.Key(name), func(cl redis.Cmdable) error {
-			return bloom.Filter{Name: name}.Add(ctx, cl, values[name])
-		})
-		if errs[name] != nil {
-			// Until the retry the filter would refuse rows that exist. If it
-			// cannot be dropped either, it lapses.
-			_ = s.dropFilter(ctx, name)
-		}
-	}
-	for _, o := range ops {
-		o.note(o.op, errs[o.op.Key])
-	}
-}
-
-func (s sender) dropFilter(ctx context.Context, name string) error {
-	return s.onShard(ctx, bloom.Key(name), func(cl redis.Cmdable) error { return bloom.Filter{Name: name}.Drop(ctx, cl) })
-}
-
-// onShard lends use a client for key's shard, or for the cluster if the key is moving.
-func (s sender) onShard(ctx context.Context, key string, use func(redis.Cmdable) error) error {
-	err := s.layout.masterOf(key).try(ctx, s.lane, func(cl *client) error { return use(cl) })
-	if !isRedirect(err) {
-		return err
-	}
-	cluster, err := s.cache.Client(ctx)
-	if err != nil {
-		return err
-	}
-	return use(cluster)
 }

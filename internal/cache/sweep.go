@@ -16,7 +16,7 @@ import (
 func (c *Cache) Sweep(ctx context.Context, invs []mapping.Invalidation) []Failure {
 	var wanted []mapping.Invalidation
 	for _, inv := range invs {
-		if inv = sweepsOf(inv); c.wants(inv) {
+		if inv = SweepsOf(inv); c.wants(inv) {
 			wanted = append(wanted, inv)
 		}
 	}
@@ -52,9 +52,9 @@ func (c *Cache) Sweep(ctx context.Context, invs []mapping.Invalidation) []Failur
 	return failures
 }
 
-// sweepsOf keeps the sweeps, and repeats the messages after them: a listener that
+// SweepsOf keeps the sweeps, and repeats the messages after them: a listener that
 // was told during the pass may have reloaded a key that it had not reached.
-func sweepsOf(inv mapping.Invalidation) mapping.Invalidation {
+func SweepsOf(inv mapping.Invalidation) mapping.Invalidation {
 	if slices.ContainsFunc(inv.Sweeps, func(s mapping.Sweep) bool { return touchesKeys(s.Form) }) {
 		inv.Sweeps = slices.Clip(inv.Sweeps)
 		for _, op := range inv.Ops {

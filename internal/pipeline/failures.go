@@ -17,7 +17,17 @@ const failureLinger = 250 * time.Millisecond
 
 func unreachable(f cache.Failure) bool { return f.Unreachable }
 
-// fail takes over what a cache did not do.
+// attempt has the cache do some work, takes over what it did not do, and reports whether it did all.
+func (l *lane) attempt(origin span, do func() []cache.Failure) bool {
+	recoveries := l.cache.Health().Recoveries
+	failures := do()
+	if slices.ContainsFunc(failures, unreachable) {
+		l.mendedAt.Store(recoveries + 1)
+	}
+	l.fail(origin, failures)
+	return len(failures) == 0
+}
+
 func (l *lane) fail(origin span, failures []cache.Failure) {
 	if l.Kafka == nil {
 		failures = l.oweUnreachable(origin, failures)
@@ -39,7 +49,6 @@ func (l *lane) fail(origin span, failures []cache.Failure) {
 // nothing, and returns the other failures.
 func (l *lane) oweUnreachable(origin span, failures []cache.Failure) []cache.Failure {
 	if slices.ContainsFunc(failures, unreachable) {
-		l.failedAt.Store(l.cache.Health().Recoveries + 1)
 		l.ledger.owe(l.name, origin, firstDeletes)
 	}
 	return slices.DeleteFunc(slices.Clone(failures), unreachable)

@@ -36,8 +36,8 @@ type lane struct {
 	sweeps            *sweeps
 	markers           *markers
 
-	// failedAt is the cache's count of recoveries when a shard last proved unreachable, plus one.
-	failedAt atomic.Uint64
+	// mendedAt is the cache's count of recoveries once the last unreachable shard is back.
+	mendedAt atomic.Uint64
 	latency  prometheus.Observer
 }
 
@@ -117,9 +117,7 @@ func (l *lane) delete(ctx context.Context, w *work, final bool) bool {
 		w.invalidations[i].Final = final
 	}
 	l.sweeps.add(w.span, w.invalidations)
-	failures := l.cache.Apply(ctx, w.invalidations)
-	l.fail(w.span, failures)
-	return len(failures) == 0
+	return l.attempt(w.span, func() []cache.Failure { return l.cache.Apply(ctx, w.invalidations) })
 }
 
 // postpone gives up a hold's keys, and keeps their place in the binlog instead.

@@ -21,7 +21,7 @@ func (l *lane) replayDebts(ctx context.Context, kind debtKind) error {
 		}
 		// A replay would only fail again while the shard that it is for is still away.
 		health := l.cache.Health()
-		if !l.hasRoom() || kind == firstDeletes && health.Degraded && health.Recoveries < l.failedAt.Load() {
+		if !l.hasRoom() || kind == firstDeletes && health.Degraded && health.Recoveries < l.mendedAt.Load() {
 			continue
 		}
 		if debt := l.ledger.takeDebt(l.name, kind); debt != nil {

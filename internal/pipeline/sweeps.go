@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"invalidator/internal/cache"
 	"invalidator/mapping"
 )
 
@@ -56,7 +57,7 @@ func (s *sweeps) gather(origin span, inv mapping.Invalidation) bool {
 	defer s.mu.Unlock()
 	fresh := mapping.Invalidation{Rule: inv.Rule, Secret: inv.Secret, Final: inv.Final}
 	full, fitted := len(s.seen) >= maxSweeps, true
-	for _, sweep := range inv.Sweeps {
+	for _, sweep := range cache.SweepsOf(inv).Sweeps {
 		widest := len(s.seen) >= crowdedSweeps && sweep.Wider != nil
 		if widest {
 			sweep = *sweep.Wider
@@ -94,7 +95,7 @@ func (s *sweeps) run(ctx context.Context) error {
 		s.hold, s.waiting, s.seen = nil, nil, map[sweepKey]struct{}{}
 		s.mu.Unlock()
 
-		s.fail(h.span, s.cache.Sweep(ctx, pass))
+		s.attempt(h.span, func() []cache.Failure { return s.cache.Sweep(ctx, pass) })
 		s.ledger.release(h)
 	}
 }
