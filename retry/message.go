@@ -48,7 +48,7 @@ func Decode(data []byte) Task {
 	m, err := decodeMessage(data)
 	if err != nil {
 		task.Unreadable = append([]byte{}, data...)
-		task.LastError = errorText("unreadable message: "+err.Error())
+		task.LastError = errorText("unreadable message: " + err.Error())
 		return task
 	}
 	task.Work, task.ID, task.Origin, task.Attempts = *m.Work, m.ID, m.Origin, int(m.Attempts)
