@@ -1,0 +1,45 @@
+package commands
+
+import (
+	"syscall"
+	"time"
+
+	"invalidator/internal/servers/serverstest"
+	"invalidator/internal/status"
+)
+
+func testStatus(s session) {
+	s.SQL("CREATE TABLE t(id INT PRIMARY KEY); CREATE DATABASE other; CREATE TABLE other.t(id INT)")
+	s.Rules("rules: [{table: shop.t, keys: ['t:{id}']}]")
+	s.run("status", 0, "no daemon of this name has run")
+	expect := func(when string, led, lags bool) float64 {
+		s.t.Helper()
+		r := runJSON[status.Report](s, "status", 0)
+		if r.Lag == nil || (r.Leader != "") != led || (*r.Lag > 0) != lags || r.Position == "" {
+			s.t.Fatalf("%s: got %s", when, s.run("status --json", 0))
+		}
+		return *r.Lag
+	}
+	daemon := s.Start()
+	s.SQL("INSERT INTO t VALUES (1)")
+	daemon.Settle()
+	serverstest.Eventually(s.t, s.Timeout, "the lag to be 0", func() bool { return *runJSON[status.Report](s, "status", 0).Lag == 0 })
+
+	daemon.Signal(syscall.SIGSTOP)
+	s.SQL("INSERT INTO t VALUES (2)")
+	written := time.Now()
+	expect("with a frozen leader", true, true)
+	daemon.Kill()
+	s.SQL("INSERT INTO t VALUES (3)")
+	if least := time.Since(written).Seconds(); expect("with no leader", false, true) < least-0.001 {
+		s.t.Error("the lag is not that of the oldest change")
+	}
+
+	daemon = s.Start()
+	daemon.Settle()
+	serverstest.Eventually(s.t, s.Timeout, "the lag to be 0", func() bool { return *runJSON[status.Report](s, "status", 0).Lag == 0 })
+	daemon.Stop()
+	expect("after a clean stop", false, false)
+	s.SQL("INSERT INTO other.t VALUES (1)")
+	expect("with a write to another database", false, true)
+}
