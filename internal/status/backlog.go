@@ -35,10 +35,11 @@ type backlog struct {
 func settle(ctx context.Context, config Config, store *state.Store, stored *state.Status) (backlog, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	began := time.Now()
+	began, first := time.Now(), stored.Checkpoint.Resume.Point
 	b, err := readBacklog(ctx, config, store, stored.Checkpoint.Resume)
 	for err == nil && stored.Leader != "" && !b.since.IsZero() && b.gap == nil {
-		if b.since.After(began) {
+		// Commit times are coarse on some servers, so only a checkpoint that moves proves anything.
+		if b.since.After(began) && stored.Checkpoint.Resume.Point != first {
 			return backlog{end: b.end}, nil
 		}
 		if time.Since(b.since) > config.Delay+savingTime || time.Since(began) > longestWait {
