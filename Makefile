@@ -31,3 +31,10 @@ demo: build
 # As in: make dist VERSION=1.2.0 PLATFORMS=linux/amd64
 dist: build
 	deploy/package/build.sh
+
+# As in: make soak SOAKFLAGS="-soak.seed 7 -soak.server mariadb"
+SOAKFLAGS ?=
+
+.PHONY: soak
+soak:
+	go test ./integration/faults -run TestSoak -v -count=1 -timeout 2h -soak.writes 1000000 -soak.faults 100 $(SOAKFLAGS)

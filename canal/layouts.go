@@ -63,6 +63,23 @@ func (s *Stream) fetchLayouts(ctx context.Context) error {
 	return nil
 }
 
+// followSettings notices a restart or a failover that changed what the server
+// logs. A backlog may still hold cascades from when it did not log them.
+func (s *Stream) followSettings(ctx context.Context) error {
+	catalog := s.now.Layouts.Catalog
+	server, err := schema.Inspect(ctx, s.source.DB)
+	if err != nil {
+		return err
+	}
+	known := catalog.Server()
+	server.LowerCaseNames = known.LowerCaseNames // the catalog's names are folded by it
+	server.LogsCascades = server.LogsCascades && (known.LogsCascades || !s.now.Before(s.end))
+	if server == known {
+		return nil
+	}
+	return s.adopt(ctx, catalog.WithServer(server), nil)
+}
+
 // adopt makes catalog the current one. fetched names its tables that came from the server.
 func (s *Stream) adopt(ctx context.Context, catalog *schema.Catalog, fetched []schema.Name) error {
 	next := &Layouts{Catalog: catalog, Watched: s.watcher.Fingerprints()}
@@ -103,15 +120,16 @@ func (s *Stream) apply(ctx context.Context, statement schema.Statement) error {
 	}
 	widened := effect.Widened
 	for _, name := range effect.Altered {
-		if !slices.Contains(before.unprovenAt(s.now.Point), name) {
-			continue
-		}
 		// What we fetched may already have had this change, or later ones.
-		if table := before.Catalog.Table(name); table != nil {
+		unproven := slices.Contains(before.unprovenAt(s.now.Point), name)
+		if table := before.Catalog.Table(name); table != nil && unproven {
 			widened = append(widened, s.reachedFrom(table)...)
 		}
-		if err := s.refresh(ctx, name); err != nil {
-			return err
+		// An uncertain table cannot wait for its own rows: a cascade may reach it first.
+		if table := catalog.Table(name); unproven || table != nil && table.Uncertain {
+			if err := s.refresh(ctx, name); err != nil {
+				return err
+			}
 		}
 	}
 	for _, table := range widened {

@@ -137,6 +137,9 @@ func (s *Stream) open(ctx context.Context) error {
 	if err := s.fetchLayouts(ctx); err != nil {
 		return err
 	}
+	if err := s.followSettings(ctx); err != nil {
+		return err
+	}
 	if s.gap != nil {
 		s.transaction.committedAt = time.Now()
 		s.widenEverything(s.gap)

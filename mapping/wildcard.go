@@ -28,6 +28,8 @@ func columnShape(c schema.Column) shape {
 	switch {
 	case c.Kind == schema.Integer, c.Kind == schema.Decimal && c.Scale == 0:
 		return whole
+	case c.LossyLabels:
+		return shape{kind: anyShape}
 	case c.Kind == schema.Enum && len(c.Labels) > 0:
 		// A server that is not strict stores an invalid label as the empty one.
 		return shape{kind: labelShape, labels: listOf(c.Labels...) + listOf("")}

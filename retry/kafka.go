@@ -36,7 +36,8 @@ type KafkaConfig struct {
 	// SASLMechanism is empty, plain, scram-sha-256 or scram-sha-512.
 	SASLMechanism, User, Password string
 	// OnGap, if not nil, is called when tasks have left the topic undone, as by retention.
-	OnGap func()
+	// The gap is reported again unless it returns nil.
+	OnGap func(context.Context) error
 }
 
 // Kafka is the retry topic with its worker, and the dead-letter topic.
@@ -117,11 +118,12 @@ func saslMechanism(config KafkaConfig) (sasl.Mechanism, error) {
 // Backlog covers every process in the group, and does not block. Run keeps it current.
 func (k *Kafka) Backlog() Backlog { return k.tally.Backlog() }
 
-func (k *Kafka) reportGap(cause string) {
+func (k *Kafka) reportGap(ctx context.Context, cause string) error {
 	k.log.Error("tasks left the retry topic undone", zap.String("cause", cause))
-	if k.config.OnGap != nil {
-		k.config.OnGap()
+	if k.config.OnGap == nil {
+		return nil
 	}
+	return k.config.OnGap(ctx)
 }
 
 // Close drops the connections. Call it once Run has returned.

@@ -221,7 +221,7 @@ func TestLostOffsetIsAGap(t *testing.T) {
 	t.Parallel()
 	q, c := newQueue(t), retrytest.NewCache(t)
 	var gaps atomic.Int32
-	q.config.OnGap = func() { gaps.Add(1) }
+	q.config.OnGap = func(context.Context) error { gaps.Add(1); return nil }
 	q.create(1)
 	q.writeTask(0, c.Stale("kept"))
 	await(t, "an offset that the partition does not hold", func() bool {
@@ -241,7 +241,7 @@ func TestDeletedTopicIsAGapAndIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	q, c := newQueue(t), retrytest.NewCache(t)
 	var gaps atomic.Int32
-	q.config.OnGap = func() { gaps.Add(1) }
+	q.config.OnGap = func(context.Context) error { gaps.Add(1); return nil }
 	k, _ := q.worker(c.Retrier(8))
 	q.enqueue(k, retrytest.Waiting(retrytest.Task("lost")))
 	q.enqueue(k, c.Stale("before"))

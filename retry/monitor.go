@@ -129,7 +129,9 @@ func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
 	if err != nil {
 		return b, err
 	}
-	k.noticeReset(spans)
+	if err := k.noticeReset(ctx, spans); err != nil {
+		return b, err
+	}
 	for _, commit := range commits.Topics[k.retryTopic] {
 		if commit.Error != nil {
 			return b, commit.Error
@@ -151,15 +153,18 @@ func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
 
 // noticeReset reports a topic that was emptied while it held tasks. Its commits
 // go with it, so no partition would find its offset missing.
-func (k *Kafka) noticeReset(spans map[int]span) {
+func (k *Kafka) noticeReset(ctx context.Context, spans map[int]span) error {
 	var written int64
 	for _, span := range spans {
 		written += span.end
 	}
 	if written < k.written && k.Backlog().Tasks > 0 {
-		k.reportGap("the topic was deleted or lost messages")
+		if err := k.reportGap(ctx, "the topic was deleted or lost messages"); err != nil {
+			return err
+		}
 	}
 	k.written = written
+	return nil
 }
 
 // span is the offsets of a partition's first message and of its next one.

@@ -53,18 +53,21 @@ func (p *partition) run(ctx context.Context, committed int64) {
 
 // seek starts at the committed offset, or reports a gap if the partition no longer holds it.
 func (p *partition) seek(ctx context.Context, committed int64) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	request, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	spans, err := p.spans(ctx, p.id)
+	spans, err := p.spans(request, p.id)
 	if err != nil {
 		return err
 	}
-	p.schedule.next = max(committed, 0)
-	if span := spans[p.id]; !span.holds(p.schedule.next) {
-		p.reportGap(fmt.Sprintf("partition %d holds offsets %d to %d, and not %d; check the topic's retention",
-			p.id, span.first, span.end, p.schedule.next))
-		p.schedule.next = span.first
+	next := max(committed, 0)
+	if span := spans[p.id]; !span.holds(next) {
+		cause := fmt.Sprintf("partition %d holds offsets %d to %d, and not %d; check the topic's retention", p.id, span.first, span.end, next)
+		if err := p.reportGap(ctx, cause); err != nil {
+			return err
+		}
+		next = span.first
 	}
+	p.schedule.next = next
 	return nil
 }
 

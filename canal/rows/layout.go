@@ -97,6 +97,9 @@ func (f *field) canBeIn(name string) bool {
 
 // fits reports whether nothing in the event contradicts the column.
 func (f *field) fits(c schema.Column) bool {
+	if c.Name == "" { // a column that the account may not see is only stepped over
+		return !f.isOldTemporal()
+	}
 	if f.name != "" && !strings.EqualFold(f.name, c.Name) {
 		return false
 	}

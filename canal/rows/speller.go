@@ -36,9 +36,9 @@ func newSpeller(f field, c schema.Column, loc *time.Location) speller {
 	case schema.Date, schema.Time, schema.DateTime, schema.Timestamp:
 		return temporalSpeller(f, loc)
 	case schema.Enum:
-		return enumSpeller(c.Labels)
+		return exactLabels(c, enumSpeller(c.Labels))
 	case schema.Set:
-		return setSpeller(c.Labels)
+		return exactLabels(c, setSpeller(c.Labels))
 	case schema.UUID:
 		return addressSpeller(f.length, appendUUID)
 	case schema.Inet4:
@@ -79,6 +79,20 @@ func stringSpeller(f field, charsetName string) speller {
 }
 
 // enumSpeller counts labels from 1. Index 0 is the empty string that stands for an invalid value.
+// exactLabels gives no text for a label that the server may have garbled.
+func exactLabels(c schema.Column, spell speller) speller {
+	if !c.LossyLabels {
+		return spell
+	}
+	return func(dst, raw []byte) ([]byte, bool) {
+		out, ok := spell(dst, raw)
+		if !ok || bytes.ContainsRune(out[len(dst):], '?') {
+			return dst, false
+		}
+		return out, true
+	}
+}
+
 func enumSpeller(labels []string) speller {
 	return func(dst, raw []byte) ([]byte, bool) {
 		index := littleEndian(raw)

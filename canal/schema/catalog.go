@@ -82,6 +82,13 @@ type Reference struct {
 // Server returns the settings that the server had when the catalog was loaded.
 func (c *Catalog) Server() Server { return c.Host }
 
+// WithServer returns the catalog for a server whose settings have changed.
+func (c *Catalog) WithServer(server Server) *Catalog {
+	changed := &Catalog{contents: c.contents}
+	changed.Host = server
+	return changed
+}
+
 // Table returns a table's layout, or nil if it is not known.
 func (c *Catalog) Table(name Name) *Table { return c.tables[c.Host.foldName(name)] }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -106,7 +107,7 @@ func (o *options) openCaches() (*cache.Set, error) {
 }
 
 // openKafka returns nil without --kafka. onGap may be nil.
-func (o *options) openKafka(onGap func()) (*retry.Kafka, error) {
+func (o *options) openKafka(onGap func(context.Context) error) (*retry.Kafka, error) {
 	if len(o.Kafka) == 0 {
 		return nil, nil
 	}

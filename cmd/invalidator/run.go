@@ -43,13 +43,7 @@ func (c *runCommand) Run(ctx context.Context, o *options) error {
 }
 
 func runDaemon(ctx context.Context, o *options, parsed *mapping.Rules, reload <-chan os.Signal) error {
-	lostRetries := make(chan struct{}, 1)
-	p, err := newPipeline(o, func() {
-		select {
-		case lostRetries <- struct{}{}:
-		default:
-		}
-	})
+	p, err := newPipeline(o)
 	if err != nil {
 		return err
 	}
@@ -67,13 +61,12 @@ func runDaemon(ctx context.Context, o *options, parsed *mapping.Rules, reload <-
 			return err
 		}
 		group.Go(func() error { return p.Rules.Follow(ctx, reload) })
-		group.Go(func() error { return p.SweepForLostRetries(ctx, lostRetries) })
 		return p.Run(ctx)
 	})
 	return group.Wait()
 }
 
-func newPipeline(o *options, onLostRetries func()) (_ *pipeline.Pipeline, err error) {
+func newPipeline(o *options) (p *pipeline.Pipeline, err error) {
 	config := pipeline.Config{Name: o.Name, Delay: o.Delay, Log: o.log}
 	if config.Source, err = o.openSource(); err != nil {
 		return nil, err
@@ -88,7 +81,7 @@ func newPipeline(o *options, onLostRetries func()) (_ *pipeline.Pipeline, err er
 	if config.Caches, err = o.openCaches(); err != nil {
 		return nil, err
 	}
-	if config.Kafka, err = o.openKafka(onLostRetries); err != nil {
+	if config.Kafka, err = o.openKafka(func(ctx context.Context) error { return p.SweepForLostRetries(ctx) }); err != nil {
 		return nil, err
 	}
 	config.Rules = &pipeline.Rules{Path: o.Rules, Source: config.Source, Caches: config.Caches.Names(), Log: o.log}

@@ -13,6 +13,7 @@ import (
 
 	"invalidator/canal/rows"
 	"invalidator/canal/schema"
+	"invalidator/internal/mysqlconn"
 	"invalidator/mapping"
 )
 
@@ -74,10 +75,10 @@ func (s *scan) column(slot int) schema.Column {
 func (s *scan) run(ctx context.Context) error {
 	list := "1" // a value may be made of the table's name alone
 	for slot := range s.row {
-		list += ", " + quote(s.column(slot).Name)
+		list += ", " + mysqlconn.Quote(s.column(slot).Name)
 	}
 	name := s.selection.Table.Name
-	from := fmt.Sprintf("SELECT %s FROM %s.%s", list, quote(name.Database), quote(name.Table))
+	from := fmt.Sprintf("SELECT %s FROM %s.%s", list, mysqlconn.Quote(name.Database), mysqlconn.Quote(name.Table))
 
 	slot, err := s.pagingSlot(ctx)
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *scan) run(ctx context.Context) error {
 		_, err := s.read(ctx, fmt.Sprintf("%s LIMIT %d", from, math.MaxInt64))
 		return err
 	}
-	key, after := quote(s.column(slot).Name), ""
+	key, after := mysqlconn.Quote(s.column(slot).Name), ""
 	for {
 		count, err := s.read(ctx, fmt.Sprintf("%s %s ORDER BY %s LIMIT %d", from, after, key, pageRows))
 		if err != nil || count < pageRows {
@@ -169,8 +170,4 @@ func (s *scan) read(ctx context.Context, query string) (count int, err error) {
 		return 0, err
 	}
 	return count, s.add(values)
-}
-
-func quote(identifier string) string {
-	return "`" + strings.ReplaceAll(identifier, "`", "``") + "`"
 }

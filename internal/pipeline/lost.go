@@ -8,22 +8,12 @@ import (
 	"invalidator/retry"
 )
 
-// SweepForLostRetries makes up for tasks that left the retry topic undone, at
-// each signal. Any process may notice that, so the sweeps are queued like failed deletes.
-func (p *Pipeline) SweepForLostRetries(ctx context.Context, lost <-chan struct{}) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-lost:
-		}
-		if err := p.queueEverySweep(ctx); err != nil {
-			return err
-		}
+// SweepForLostRetries makes up for tasks that left the retry topic undone. Any
+// process may notice that, so the sweeps are queued like failed deletes.
+func (p *Pipeline) SweepForLostRetries(ctx context.Context) error {
+	if err := await(ctx, func() bool { return p.Rules.Current() != nil }); err != nil {
+		return err
 	}
-}
-
-func (p *Pipeline) queueEverySweep(ctx context.Context) error {
 	p.gaps.Inc()
 	p.Log.Error("retries have expired from Kafka undone; sweeping the keys of every rule")
 	return mysqlconn.Persist(ctx, p.Log, "queue the sweeps", func() error {
