@@ -78,7 +78,7 @@ func (s *stage) showDeadLetter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	say("product:3 fails its retry too, and becomes a dead letter.")
+	say("The deletes of product:3 fail their retry too, and become dead letters.")
 	if err := s.showCommand("deadletter", "list"); err != nil {
 		return err
 	}
