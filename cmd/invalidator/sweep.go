@@ -93,8 +93,15 @@ func (c *sweepCommand) sweep(ctx context.Context, o *options, names []string) ([
 		return nil, err
 	}
 	var invs []mapping.Invalidation
+	gone := rules.catalog.Gone()
 	for _, rule := range chosen {
-		if inv := rule.Sweep(rule.Tables(rules.catalog)); inv.Len() > 0 {
+		tables := rule.Tables(rules.catalog)
+		for _, table := range gone { // a dropped table's name may be a part of its keys
+			if rule.Matches(table.Name) {
+				tables = append(tables, table)
+			}
+		}
+		if inv := rule.Sweep(tables); inv.Len() > 0 {
 			invs = append(invs, inv)
 		} else if !c.All {
 			return nil, fmt.Errorf("rule %q has no table or no key to sweep; --dismiss ends its alert", rule.Name)

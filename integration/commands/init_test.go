@@ -28,6 +28,11 @@ key~(n INT);
 	s.Kept("users:2")
 	daemon.Stop()
 
+	if s.MySQL.Flavor == "mariadb" {
+		s.SQL(`CREATE TABLE hidden(id INT PRIMARY KEY) WITH SYSTEM VERSIONING;
+			CREATE TABLE shown(id INT PRIMARY KEY, a TIMESTAMP(6) AS ROW START, z TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME(a, z)) WITH SYSTEM VERSIONING`)
+		s.run("init shop", 0, `"hidden:{id}"`, `"shown:{id}"`)
+	}
 	s.run("init shpo", 1, "no table", "GRANT SELECT")
 	s.SQL("CREATE TABLE codes(id INT PRIMARY KEY, code INT UNIQUE); SET GLOBAL binlog_row_image = 'MINIMAL'")
 	defer s.SQL("SET GLOBAL binlog_row_image = 'FULL'")

@@ -29,6 +29,7 @@ func TestCommands(t *testing.T) {
 		{"check rules", false, testCheckRules},
 		{"explain", false, testExplain},
 		{"status", true, testStatus},
+		{"status of failures", false, testStatusOfFailures},
 		{"verify", false, testVerify},
 		{"verify under writes", false, testVerifyUnderWrites},
 		{"sweep", false, testSweep},

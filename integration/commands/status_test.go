@@ -4,6 +4,8 @@ import (
 	"syscall"
 	"time"
 
+	"invalidator/integration/rig"
+	"invalidator/internal/servers"
 	"invalidator/internal/servers/serverstest"
 	"invalidator/internal/status"
 )
@@ -31,7 +33,8 @@ func testStatus(s session) {
 	expect("with a frozen leader", true, true)
 	daemon.Kill()
 	s.SQL("INSERT INTO t VALUES (3)")
-	if least := time.Since(written).Seconds(); expect("with no leader", false, true) < least-0.001 {
+	// MariaDB logs whole seconds.
+	if least := time.Since(written) - time.Second; expect("with no leader", false, true) < least.Seconds() {
 		s.t.Error("the lag is not that of the oldest change")
 	}
 
@@ -42,4 +45,31 @@ func testStatus(s session) {
 	expect("after a clean stop", false, false)
 	s.SQL("INSERT INTO other.t VALUES (1)")
 	expect("with a write to another database", false, true)
+}
+
+func testStatusOfFailures(s session) {
+	s.SQL("CREATE TABLE t(id INT PRIMARY KEY)")
+	s.Rules("rules: [{table: shop.t, keys: ['t:{id}']}]")
+	await := func(what, command string, met func(status.Report) bool) {
+		s.t.Helper()
+		serverstest.Eventually(s.t, s.Timeout, what, func() bool {
+			r := runJSON[status.Report](s, command, 0)
+			return met(r) && *r.Lag > 0
+		})
+	}
+	daemon := s.Start("--attempts", "1")
+	s.must(s.Redis.Client.ACLSetUser(s.t.Context(), rig.User, "resetkeys", "~invalidator:*").Err())
+	s.SQL("INSERT INTO t VALUES (1)")
+	await("a dead letter", "status", func(r status.Report) bool { return r.DeadLetters == 1 })
+	s.Redis.Kill()
+	s.SQL("INSERT INTO t VALUES (2)")
+	await("a replay to be owed", "status", func(r status.Report) bool { return len(r.OwedReplays) > 0 })
+	daemon.Stop()
+
+	s.must(s.Redis.Start())
+	kafka := serverstest.Kafka(s.t, servers.KafkaOptions{})
+	s.Start("--kafka", kafka.Addr, "--name", "other")
+	s.must(s.Redis.Client.ACLSetUser(s.t.Context(), rig.User, "resetkeys", "~invalidator:*").Err())
+	s.SQL("INSERT INTO t VALUES (3)")
+	await("a retry in Kafka", "status --name other --kafka "+kafka.Addr, func(r status.Report) bool { return r.Retries > 0 })
 }

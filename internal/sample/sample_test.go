@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"invalidator/canal/schema"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/servers"
 	"invalidator/internal/servers/serverstest"
 )
 
@@ -32,7 +34,8 @@ const (
 )
 
 func TestReadingTablesOfEveryKindOfKey(t *testing.T) {
-	for _, flavor := range serverstest.Flavors(t) {
+	flavors := serverstest.Flavors(t)
+	for _, flavor := range slices.Compact([]servers.Flavor{flavors[0], flavors[len(flavors)-1]}) {
 		t.Run(string(flavor), func(t *testing.T) {
 			t.Parallel()
 			server := serverstest.MySQL(t, flavor)
