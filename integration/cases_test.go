@@ -3,6 +3,7 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	driver "github.com/go-sql-driver/mysql"
 	"github.com/redis/go-redis/v9"
 
 	"invalidator/integration/casefile"
@@ -18,8 +20,13 @@ import (
 	"invalidator/internal/servers/serverstest"
 )
 
+// caseOptions allow LOAD DATA LOCAL, and rows that take several packets.
+var caseOptions = []string{"--local-infile=1", "--max-allowed-packet=64M"}
+
 // TestCases runs the case files, as subtests named SERVER/FILE/CASE.
 func TestCases(t *testing.T) {
+	t.Parallel()
+	driver.RegisterReaderHandler("ids", func() io.Reader { return strings.NewReader("7\n8\n") })
 	files := readCaseFiles(t, "cases")
 	for _, folder := range filepath.SplitList(os.Getenv("INVALIDATOR_TEST_CASES")) {
 		if !filepath.IsAbs(folder) {
@@ -30,7 +37,7 @@ func TestCases(t *testing.T) {
 	for _, flavor := range serverstest.Flavors(t) {
 		t.Run(string(flavor), func(t *testing.T) {
 			t.Parallel()
-			shared := serverstest.MySQL(t, flavor)
+			shared := serverstest.MySQL(t, flavor, caseOptions...)
 			for _, file := range files {
 				t.Run(file.name, func(t *testing.T) {
 					for _, c := range file.cases {
@@ -74,29 +81,69 @@ var serverWide = regexp.MustCompile(`(?i)\b(global|persist|persist_only|install|
 
 func runCase(t *testing.T, mysql *servers.MySQL, c casefile.Case) {
 	if slices.ContainsFunc(c.Steps, func(s casefile.Step) bool { return s.Verb == casefile.SQL && serverWide.MatchString(s.Text) }) {
-		mysql = serverstest.MySQL(t, mysql.Flavor)
+		mysql = serverstest.MySQL(t, mysql.Flavor, caseOptions...)
 	}
-	run := caseRun{t: t, rig: rig.On(t, mysql, serverstest.Redis(t)), toCache: c.CheckedKeys()}
-	run.rig.Reset()
-	origin := c.Origin
-	defer func() {
-		if t.Failed() {
-			t.Log("failed at", origin)
-		}
-	}()
+	live := newCaseRun(t, mysql, c, "live")
+	live.rig.Reset()
+	if !isStraight(c) {
+		live.doAll(c.Steps)
+		return
+	}
+	// A second daemon, with a Redis of its own, sleeps through the same statements.
+	late := newCaseRun(t, mysql, c, "backlog")
+	start := slices.IndexFunc(c.Steps, func(s casefile.Step) bool { return s.Verb == casefile.Start })
+	live.doAll(c.Steps[:start])
+	late.doAll(withoutSQL(c.Steps[:start+1]))
+	late.daemon.Stop()
+	live.doAll(c.Steps[start:])
+	live.daemon.Stop()
+	late.doAll(withoutSQL(c.Steps[start:]))
+}
+
+var straight = regexp.MustCompile(`^((sql|rule|redis) )*start (sql )+((gone|kept|reply) )+$`)
+
+// isStraight reports whether a case starts once, then writes, then checks. The
+// result cannot depend on when the daemon reads the writes.
+func isStraight(c casefile.Case) bool {
+	var verbs strings.Builder
 	for _, step := range c.Steps {
-		origin = step.Origin
-		run.do(step)
+		if step.Reply != "" {
+			step.Verb = "reply"
+		}
+		verbs.WriteString(string(step.Verb) + " ")
 	}
+	return straight.MatchString(verbs.String())
+}
+
+func withoutSQL(steps []casefile.Step) []casefile.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s casefile.Step) bool { return s.Verb == casefile.SQL })
 }
 
 // caseRun is the state of a case between its steps.
 type caseRun struct {
 	t       *testing.T
+	name    string // the daemon's --name
 	rig     *rig.Rig
 	daemon  *rig.Daemon // nil unless one should be running
 	rules   string
 	toCache []string // emptied by the first start
+}
+
+func newCaseRun(t *testing.T, mysql *servers.MySQL, c casefile.Case, name string) *caseRun {
+	return &caseRun{t: t, name: name, rig: rig.On(t, mysql, serverstest.Redis(t)), toCache: c.CheckedKeys()}
+}
+
+func (c *caseRun) doAll(steps []casefile.Step) {
+	var origin string
+	defer func() {
+		if c.t.Failed() {
+			c.t.Logf("the %s run got as far as %s", c.name, origin)
+		}
+	}()
+	for _, step := range steps {
+		origin = step.Origin
+		c.do(step)
+	}
 }
 
 func (c *caseRun) do(step casefile.Step) {
@@ -124,7 +171,8 @@ func (c *caseRun) do(step casefile.Step) {
 	case casefile.Redis:
 		c.redis(step.Words, step.Reply)
 	case casefile.Refused:
-		c.refused(step.Words)
+		c.rig.Rules("rules:\n" + c.rules)
+		wantRefusal(c.t, c.rig, nil, step.Words...)
 	}
 }
 
@@ -137,7 +185,7 @@ func (c *caseRun) start() {
 	}
 	c.toCache = nil
 	c.rig.Rules("rules:\n" + c.rules)
-	c.daemon = c.rig.Start()
+	c.daemon = c.rig.Start("--name", c.name, "--delay", "50ms")
 }
 
 func (c *caseRun) kill() {
@@ -168,26 +216,5 @@ func (c *caseRun) redis(words []string, want string) {
 	}
 	if got := fmt.Sprint(reply); want != "" && got != want {
 		c.t.Fatalf("%q returned %s; want %s", words, got, want)
-	}
-}
-
-func (c *caseRun) refused(words []string) {
-	c.rig.Rules("rules:\n" + c.rules)
-	daemon := c.rig.Launch()
-	serverstest.Eventually(c.t, c.rig.Timeout, "run to exit", func() bool {
-		if _, err := daemon.Get("/readyz"); err == nil {
-			c.t.Fatal("run accepted the rules")
-		}
-		return !daemon.Running()
-	})
-	if code := daemon.Wait(); code <= 0 {
-		c.t.Fatalf("run ended with exit code %d; want a failure", code)
-	}
-	// The folder is named after the case, so it could supply the words.
-	message := strings.ReplaceAll(daemon.Output(), filepath.Dir(c.rig.RulesFile), "")
-	for _, word := range words {
-		if !strings.Contains(message, word) {
-			c.t.Errorf("the refusal does not mention %q", word)
-		}
 	}
 }
