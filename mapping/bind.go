@@ -11,6 +11,9 @@ import (
 // Environment is what rules are checked against.
 type Environment struct {
 	Catalog *schema.Catalog
+	// Unwatched names tables that the catalog leaves out, as database.table, to
+	// suggest one where the database is misspelled.
+	Unwatched []string
 	// Caches names the caches. Nil leaves a rule's `cache` unchecked.
 	Caches []string
 	// LookupColumns describes each lookup, by its rule's name.
@@ -74,7 +77,7 @@ func (r *Rules) Broken(catalog *schema.Catalog) []Problem {
 	var problems []Problem
 	for i, tables := range r.tables(catalog) {
 		rule := r.all[i]
-		if f := rule.misfit(catalog, tables); f != nil {
+		if f := rule.misfit(catalog, tables, nil); f != nil {
 			problems = append(problems, Problem{rule.Name, f.reason})
 		} else if tables == nil {
 			problems = append(problems, Problem{rule.Name, fmt.Sprintf("no table matches %q", rule.table)})
@@ -111,7 +114,7 @@ func (r *Rule) refusal(env Environment, tables []*schema.Table) *fault {
 	if len(env.Accepted) > 0 && slices.Contains(env.Accepted, r.fingerprint()) {
 		return nil
 	}
-	if f := r.misfit(env.Catalog, tables); f != nil {
+	if f := r.misfit(env.Catalog, tables, env.Unwatched); f != nil {
 		return f
 	}
 	for _, table := range tables {

@@ -16,9 +16,10 @@ const family = `CREATE TABLE p(id INT PRIMARY KEY, n INT);
 
 func TestBindRefuses(t *testing.T) {
 	env := Environment{
-		Catalog: catalogOf(t, fullImage, wideTable+";"+family),
-		Caches:  []string{"eu"},
-		Omitted: map[schema.Name][]string{shop("p"): {"n"}},
+		Catalog:   catalogOf(t, fullImage, wideTable+";"+family),
+		Caches:    []string{"eu"},
+		Unwatched: []string{"blog.posts"},
+		Omitted:   map[schema.Name][]string{shop("p"): {"n"}},
 		LookupColumns: map[string]Description{
 			"found":  {Columns: []schema.Column{{Name: "seller", Kind: schema.Integer}, {Name: "id", Kind: schema.Integer}}},
 			"failed": {Err: errors.New("no such table")},
@@ -27,6 +28,7 @@ func TestBindRefuses(t *testing.T) {
 	for rule, want := range map[string][]string{
 		`table: shop.tt, keys: a`:                    {`rules.yaml:2: there is no table "shop.tt"`, "SELECT grant", `did you mean "shop.t"?`},
 		`table: shop.T, keys: a`:                     {`did you mean "shop.t"?`},
+		`table: blgo.posts, keys: a`:                 {`did you mean "blog.posts"?`},
 		`table: shop.v, keys: a`:                     {"is a view"},
 		`table: "shop.*", keys: "a:{pid}"`:           {`shop.p has no column "pid"`},
 		`table: shop.t, keys: a, cache: ue`:          {`did you mean "eu"?`},
@@ -37,7 +39,7 @@ func TestBindRefuses(t *testing.T) {
 		`table: shop.t, keys: a, where: {id: 1.5}`:   {`cannot hold "1.5"`},
 		`table: shop.t, keys: a, where: {day: now}`:  {`cannot hold "now"`},
 		`table: shop.t, keys: a, where: {j: 1}`:      {"only with null"},
-		`table: shop.t, keys: "a:{f}"`:               {"float", "no one spelling"},
+		`table: shop.t, keys: "a:{f}"`:               {"double", "no one spelling"},
 		`table: shop.t, keys: "a:{j|default(1)}"`:    {"|json("},
 		`table: shop.t, keys: "a:{id|date}"`:         {"the filter date"},
 		`table: shop.t, keys: "a:{price|mod(2)}"`:    {"the filter mod"},

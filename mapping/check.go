@@ -9,9 +9,9 @@ import (
 )
 
 // misfit returns the first thing in the rule that does not fit its tables.
-func (r *Rule) misfit(catalog *schema.Catalog, tables []*schema.Table) *fault {
+func (r *Rule) misfit(catalog *schema.Catalog, tables []*schema.Table, elsewhere []string) *fault {
 	if tables == nil && !r.table.hasWildcard() {
-		return r.missingTable(catalog)
+		return r.missingTable(catalog, elsewhere)
 	}
 	for _, table := range tables {
 		if f := r.scope(everyColumn(table)).misfit(); f != nil {
@@ -21,11 +21,12 @@ func (r *Rule) misfit(catalog *schema.Catalog, tables []*schema.Table) *fault {
 	return nil
 }
 
-func (r *Rule) missingTable(catalog *schema.Catalog) *fault {
+// missingTable suggests one of the catalog's tables, or of those elsewhere.
+func (r *Rule) missingTable(catalog *schema.Catalog, elsewhere []string) *fault {
 	if catalog.IsView(r.table.name()) {
 		return faultAt(r.tableLine, "%s is a view, and the binlog has only tables; write a rule for each table that it reads", r.table)
 	}
-	var names []string
+	names := slices.Clone(elsewhere)
 	for table := range catalog.Tables() {
 		names = append(names, table.Name.String())
 	}
@@ -98,7 +99,7 @@ func (s *scope) misfitIn(t template, line int, resolve func(string) source) *fau
 			return s.missingColumn(reference{p.name, line}, s.rule.described.Columns)
 		}
 		if reason := unspellable(from.column, p.filters); reason != "" {
-			return faultAt(line, "the %s column %q of %s %s", from.column.Kind, p.name, s.selection.Table.Name, reason)
+			return faultAt(line, "the %s column %q of %s %s", from.column.Type, p.name, s.selection.Table.Name, reason)
 		}
 	}
 	return nil
@@ -116,7 +117,7 @@ var filterKinds = map[string][]schema.Kind{
 // unspellable says why a column cannot be part of a key with these filters, if it cannot.
 func unspellable(column schema.Column, filters []filter) string {
 	first := ""
-	if i := slices.IndexFunc(filters, func(f filter) bool { return f.apply != nil }); i >= 0 {
+	if i := slices.IndexFunc(filters, filter.changesText); i >= 0 {
 		first = filters[i].name
 	}
 	kinds, picky := filterKinds[first]
@@ -126,7 +127,7 @@ func unspellable(column schema.Column, filters []filter) string {
 	case column.Kind == schema.Float && first == "", column.Kind == schema.Spatial && first == "", column.Kind == schema.Vector && first == "":
 		return "has no one spelling, so it cannot be in a key; use another column, such as a generated one"
 	case picky && column.Kind != "" && !slices.Contains(kinds, column.Kind),
-		picky && column.Kind == schema.Decimal && column.Scale > 0,
+		first == "mod" && column.Scale > 0,
 		first == "uuid" && column.Type == "binary" && !slices.Contains([]int{0, 16, 32, 36}, column.Length):
 		return "does not hold what the filter " + first + " takes"
 	default:

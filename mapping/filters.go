@@ -29,6 +29,12 @@ type filter struct {
 	apply func(dst, src []byte) ([]byte, bool)
 }
 
+// changesText is false for default, which only stands in for NULL.
+func (f filter) changesText() bool { return f.apply != nil }
+
+// foldsCase reports whether the result is the same for a value in any letter case.
+func (f filter) foldsCase() bool { return f.name == "lower" || f.name == "upper" || f.name == "uuid" }
+
 var filterUsage = map[string]string{
 	"lower": "lower", "upper": "upper", "hex": "hex", "md5": "md5", "sha1": "sha1", "sha256": "sha256", "date": "date",
 	"default": "default('x')", "replace": "replace('a','b'), where a is not empty", "uuid": "uuid or uuid('swap')",
@@ -163,9 +169,13 @@ func appendDate(dst, src []byte) ([]byte, bool) {
 	return append(dst, date...), markLayout(string(date), layout, digitChars, ends[:])
 }
 
-// appendDivided divides a whole number of any length as SQL's DIV and MOD do: towards zero.
+// appendDivided divides a number of any length as SQL's DIV and MOD do: towards
+// zero. Only a whole number has a remainder.
 func appendDivided(dst, src []byte, n uint64, remainder bool) ([]byte, bool) {
 	digits, negative := bytes.CutPrefix(src, []byte("-"))
+	if !remainder {
+		digits, _, _ = bytes.Cut(digits, []byte("."))
+	}
 	if len(digits) == 0 || len(digits) > maxDigits {
 		return dst, false
 	}

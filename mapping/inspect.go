@@ -19,14 +19,13 @@ type Key struct {
 
 // Keys takes one of the rules apart.
 func (r *Rules) Keys(rule *Rule) []Key {
-	folds := func(f filter) bool { return f.name == "lower" || f.name == "upper" || f.name == "uuid" }
 	keys := make([]Key, len(rule.keys))
 	for i, k := range rule.keys {
 		alone := *rule
 		alone.keys, alone.Filter = rule.keys[i:i+1], nil
 		keys[i] = Key{Text: k.text, Form: k.form, Alone: newRules(r.file, r.location, []*Rule{&alone}, rule.anyCase)}
 		for _, p := range k.parts() {
-			if p.name != "" && !slices.ContainsFunc(p.filters, folds) {
+			if p.name != "" && !slices.ContainsFunc(p.filters, filter.foldsCase) {
 				keys[i].Unfolded = append(keys[i].Unfolded, p.name)
 			}
 		}

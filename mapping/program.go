@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"slices"
 
 	"invalidator/canal/rows"
 )
@@ -89,15 +90,20 @@ func (p *program) pattern(row []rows.Value, s *scratch) (Pattern, breadth) {
 	widest := onlyStars
 	for _, seg := range p.segments {
 		b.literal = append(b.literal, seg.literal...)
-		if value := valueAt(row, seg.slot); value.State != rows.Unknown {
-			text, _ := s.run(seg.filters, value.Text, value.State == rows.Known)
+		value := valueAt(row, seg.slot)
+		if value.State != rows.Unknown || value.Alike && slices.ContainsFunc(seg.filters, filter.foldsCase) {
+			text, _ := s.run(seg.filters, value.Text, value.State != rows.Null)
 			b.literal = append(b.literal, text...)
 			continue
 		}
-		b.addWildcard(seg.wildcard)
+		if value.Alike && !slices.ContainsFunc(seg.filters, filter.changesText) {
+			b.addWildcard(alikeTo(string(value.Text)).encode())
+		} else {
+			b.addWildcard(seg.wildcard)
+		}
 		switch {
 		case seg.slot == starSlot:
-		case seg.free:
+		case seg.free, value.Alike: // no word on sweeping was asked for a foreign key's digest
 			widest = freeText
 		default:
 			widest = max(widest, typedColumns)

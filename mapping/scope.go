@@ -68,7 +68,11 @@ func (s *scope) inRow(name string) source {
 // inKey resolves a name that may also be a column of the lookup.
 func (s *scope) inKey(name string) source {
 	if i := indexFold(s.looked, name); i >= 0 {
-		return source{column: findColumn(s.rule.described.Columns, name), slot: len(s.selection.Columns) + i}
+		column := findColumn(s.rule.described.Columns, name)
+		if column.Kind == schema.Integer {
+			column.Type = "bigint" // it may have been widened since it was described
+		}
+		return source{column: column, slot: len(s.selection.Columns) + i}
 	}
 	return s.inRow(name)
 }

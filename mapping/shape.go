@@ -1,6 +1,9 @@
 package mapping
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // shapeKind names a family of spellings. The names are stored.
 type shapeKind string
@@ -18,11 +21,12 @@ const (
 	labelShape    shapeKind = "label"
 	setShape      shapeKind = "set"
 	charsShape    shapeKind = "chars"
+	alikeShape    shapeKind = "alike"
 )
 
 var shapeKinds = []shapeKind{
 	anyShape, integerShape, unsignedShape, decimalShape, dateShape, timeShape,
-	dateTimeShape, uuidShape, hexShape, labelShape, setShape, charsShape,
+	dateTimeShape, uuidShape, hexShape, labelShape, setShape, charsShape, alikeShape,
 }
 
 const (
@@ -36,11 +40,13 @@ const (
 // shape is the set of spellings that a wildcard stands for.
 type shape struct {
 	kind shapeKind
-	// digits is the length of a hex shape, or 0 for any length.
+	// digits is the length of a hex shape or the most digits of a whole number,
+	// where 0 sets no bound, or the digits after a decimal's point.
 	digits uint16
 	// upper says that a uuid or hex shape is in capitals.
 	upper bool
-	// labels are the members of a label or set shape, or the alphabet of a chars shape.
+	// labels are the members of a label or set shape, the alphabet of a chars
+	// shape, or the folded text of an alike shape.
 	labels list
 	// or holds further spellings, such as the default for NULL.
 	or list
@@ -127,15 +133,18 @@ func (s shape) markEnds(text string, ends []bool) {
 	sign := span(text, "-", 1)
 	switch s.kind {
 	case unsignedShape:
-		markWhole(text, ends)
+		markWhole(text, int(s.digits), ends)
 	case integerShape:
 		if sign == 0 || !strings.HasPrefix(text, "-0") {
-			markWhole(text[sign:], ends[sign:])
+			markWhole(text[sign:], int(s.digits), ends[sign:])
 		}
 	case decimalShape:
-		if n := markWhole(text[sign:], ends[sign:]); n > 0 {
-			markFraction(text[sign+n:], ends[sign+n:])
+		if n := sign + wholeLength(text[sign:], 0); n > sign {
+			markLayout(text[n:], "."+strings.Repeat("#", int(s.digits)), digitChars, ends[n:])
 		}
+	case alikeShape:
+		folded, _ := s.labels.cut()
+		markAlike(text, folded, ends)
 	case dateShape:
 		markLayout(text, "####-##-##", digitChars, ends)
 	case dateTimeShape:
@@ -152,16 +161,18 @@ func (s shape) markEnds(text string, ends []bool) {
 	}
 }
 
-// markWhole marks the numbers without a leading zero, and returns the longest's length.
-func markWhole(text string, ends []bool) int {
-	n := span(text, digitChars, maxDigits)
-	if n > 0 && text[0] == '0' {
-		n = 1
+// wholeLength measures the longest number without a leading zero that text begins with.
+func wholeLength(text string, limit int) int {
+	if strings.HasPrefix(text, "0") {
+		return 1
 	}
-	for i := range n {
+	return span(text, digitChars, cmp.Or(limit, maxDigits))
+}
+
+func markWhole(text string, limit int, ends []bool) {
+	for i := range wholeLength(text, limit) {
 		ends[i+1] = true
 	}
-	return n
 }
 
 func markFraction(text string, ends []bool) {

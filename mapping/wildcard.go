@@ -21,13 +21,15 @@ func wildcardOf(column schema.Column, filters []filter) shape {
 }
 
 func columnShape(c schema.Column) shape {
-	whole := shape{kind: integerShape}
+	whole := shape{kind: integerShape, digits: integerDigits[c.Type]}
 	if c.Unsigned {
 		whole.kind = unsignedShape
 	}
 	switch {
 	case c.Kind == schema.Integer, c.Kind == schema.Decimal && c.Scale == 0:
 		return whole
+	case c.Kind == schema.Decimal:
+		return shape{kind: decimalShape, digits: uint16(c.Scale)}
 	case c.LossyLabels:
 		return shape{kind: anyShape}
 	case c.Kind == schema.Enum && len(c.Labels) > 0:
@@ -42,10 +44,11 @@ func columnShape(c schema.Column) shape {
 	return shape{kind: anyShape}
 }
 
+var integerDigits = map[string]uint16{"tinyint": 3, "smallint": 5, "mediumint": 8, "int": 10, "bigint": 20}
+
 var kindShapes = map[schema.Kind]shape{
-	schema.Decimal:   {kind: decimalShape},
 	schema.Bit:       {kind: unsignedShape},
-	schema.Year:      {kind: unsignedShape, or: listOf("0000")},
+	schema.Year:      {kind: unsignedShape, digits: 4, or: listOf("0000")},
 	schema.Date:      {kind: dateShape},
 	schema.Time:      {kind: timeShape},
 	schema.DateTime:  {kind: dateTimeShape},

@@ -65,7 +65,8 @@ func TestSweepsMatchEveryKeyOfTheirTemplate(t *testing.T) {
 func TestSweepsSpareOtherKeys(t *testing.T) {
 	catalog := catalogOf(t, fullImage, wideTable)
 	for placeholder, others := range map[string][]string{
-		"id":                       {"lock:17", "17:draft", "", "1.5", "017"},
+		"id":                       {"lock:17", "17:draft", "", "1.5", "017", "1735689600000"},
+		"price":                    {"17", "1.5", "1.500"},
 		"team|div(10)":             {"-1"},
 		"id|default('none')":       {"some"},
 		"state|upper":              {"Live", "OLD"},
@@ -84,4 +85,22 @@ func TestSweepsSpareOtherKeys(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAForeignKeysTextIsSweptInItsOtherSpellingsOnly(t *testing.T) {
+	catalog := catalogOf(t, fullImage, `CREATE TABLE p(code VARCHAR(9));
+		CREATE TABLE c(code VARCHAR(9), FOREIGN KEY (code) REFERENCES p(code) ON DELETE CASCADE)`)
+	mapAlike := func(rule string) Output {
+		rules := mustBind(t, catalog, "{table: shop.c, "+rule+"}")
+		before := []rows.Value{{Alike: true, Text: []byte("Maße")}}
+		return rules.NewMapper().Map([]rows.Change{{Selection: rules.Select(catalog.Table(shop("c"))), Op: rows.Delete, Before: before}})
+	}
+	pattern := mapAlike(`keys: "c:{code}:n", sweep: true`).Invalidations[0].Sweeps[0].Key
+	for code, want := range map[string]bool{"Maße": true, "MASSE  ": true, "mäße": true, "Maß": false, "Maßen": false, "": false} {
+		if pattern.Match("c:"+code+":n") != want {
+			t.Errorf("a match of %q is not %t", code, want)
+		}
+	}
+	expect(t, mapAlike(`keys: "c:{code|lower|hex}"`), "SWEEP c:6d61c39f65")
+	expect(t, mapAlike(`keys: "c:{code|md5}"`), "OWED SWEEP c:*")
 }

@@ -60,7 +60,7 @@ func image(text string) (values []rows.Value) {
 func spell(values []rows.Value) string {
 	var texts []string
 	for _, value := range values {
-		texts = append(texts, [...]string{rows.Unknown: "?", rows.Null: "NULL", rows.Known: string(value.Text)}[value.State])
+		texts = append(texts, [...]string{rows.Unknown: "?" + string(value.Text), rows.Null: "NULL", rows.Known: string(value.Text)}[value.State])
 	}
 	return strings.Join(texts, ",")
 }
@@ -101,7 +101,7 @@ func TestAppend(t *testing.T) {
 		},
 		"text in any case": {
 			[]string{"p (id VARCHAR(9))", "c (pid VARCHAR(9) REFERENCES p (id)" + both + ")"},
-			map[string]string{"Ann": "c(Ann) c(?)", "Ann>ann": "c(Ann>ann) c(?>?)"},
+			map[string]string{"Ann": "c(Ann) c(?Ann)", "Ann>ann": "c(Ann>ann) c(?Ann>?ann)"},
 		},
 		"exact text": {
 			[]string{"p (id CHAR(9) BINARY)", "c (pid CHAR(9) BINARY REFERENCES p (id)" + both + ")"}, map[string]string{"Ann": "c(Ann)"},

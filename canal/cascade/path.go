@@ -91,11 +91,11 @@ func (p path) through(ref schema.Reference) (next path, ok bool) {
 	for i := range min(len(own), len(referenced)) {
 		from, to := referenced[i], own[i]
 		source, equal := p.equal[from]
-		if !equal || from < 0 || to < 0 {
+		if !equal || from < 0 || to < 0 || !sameValues(p.table.Columns[from], ref.Child.Columns[to]) {
 			continue
 		}
 		next.equal[to] = source
-		if _, known := p.known[from]; known && spelledAlike(p.table.Columns[from], ref.Child.Columns[to]) {
+		if _, known := p.known[from]; known && sameSpelling(p.table.Columns[from], ref.Child.Columns[to]) {
 			next.known[to] = source
 		}
 	}
@@ -118,18 +118,17 @@ func indexes(t *schema.Table, names []string) []int {
 	return columns
 }
 
-// spelledAlike reports whether values that a foreign key takes for equal read
+// sameValues reports whether two columns give one meaning to the bytes that a foreign key compares.
+func sameValues(parent, child schema.Column) bool {
+	return parent.Kind == child.Kind && parent.Scale == child.Scale && slices.Equal(parent.Labels, child.Labels)
+}
+
+// sameSpelling reports whether values that a foreign key takes for equal read
 // the same. Under most collations "Ann" refers to "ANN" and to "Ann ".
-func spelledAlike(parent, child schema.Column) bool {
-	switch {
-	case parent.Kind != child.Kind, parent.Scale != child.Scale, !slices.Equal(parent.Labels, child.Labels):
-		return false
-	case parent.Kind == schema.Text:
-		exact := strings.HasSuffix(parent.Collation, "_nopad_bin") || strings.HasSuffix(parent.Collation, "_0900_bin")
-		unpadded := parent.Type == "char" && child.Type == "char"
-		return unpadded && strings.HasSuffix(parent.Collation, "_bin") || exact && parent.Type == child.Type
-	}
-	return true
+func sameSpelling(parent, child schema.Column) bool {
+	exact := strings.HasSuffix(parent.Collation, "_nopad_bin") || strings.HasSuffix(parent.Collation, "_0900_bin")
+	unpadded := parent.Type == "char" && child.Type == "char"
+	return parent.Kind != schema.Text || unpadded && strings.HasSuffix(parent.Collation, "_bin") || exact && parent.Type == child.Type
 }
 
 // Routine reports whether deleting rows of some table changes this one through
@@ -147,11 +146,11 @@ func Routine(c *schema.Catalog, table *schema.Table) (via string, known []string
 				continue
 			}
 			if !ok {
-				common, ok = maps.Clone(p.known), true
+				common, ok = maps.Clone(p.equal), true
 			}
-			maps.DeleteFunc(common, func(column, _ int) bool { _, both := p.known[column]; return !both })
-			if len(p.known) < fewest {
-				via, fewest = root.Name.String(), len(p.known)
+			maps.DeleteFunc(common, func(column, _ int) bool { _, both := p.equal[column]; return !both })
+			if len(p.equal) < fewest {
+				via, fewest = root.Name.String(), len(p.equal)
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type step struct {
 	selection *rows.Selection
 	// sources has, for each selected column, the parent's column that it equals, or -1.
 	sources []int
+	// alike marks the selected columns that may spell their source's text in another way.
+	alike []bool
 	// assigned marks the selected columns that an update sets.
 	assigned []bool
 	changed  rows.ColumnSet
@@ -44,14 +46,16 @@ func For(c *schema.Catalog, parent *schema.Table, w rows.Watcher) *Plan {
 		if selections[path.table] == nil {
 			selections[path.table] = w.Select(path.table)
 		}
-		sure, likely := newStep(path, selections[path.table], path.known), newStep(path, selections[path.table], path.equal)
+		s := newStep(path, selections[path.table])
 		// Where the spelling can differ, only a sweep finds every key, and a
 		// rule may forbid sweeps. The parent's spelling is nearly always right.
-		if !slices.Equal(sure.sources, likely.sources) {
+		if slices.Contains(s.alike, true) {
+			likely := s
+			likely.alike = make([]bool, len(s.alike))
 			p.steps = append(p.steps, likely)
 		}
-		p.steps = append(p.steps, sure)
-		p.referenced = slices.Concat(p.referenced, likely.sources, path.trigger)
+		p.steps = append(p.steps, s)
+		p.referenced = slices.Concat(p.referenced, s.sources, path.trigger)
 	}
 	if p.steps == nil {
 		return nil
@@ -60,13 +64,15 @@ func For(c *schema.Catalog, parent *schema.Table, w rows.Watcher) *Plan {
 	return p
 }
 
-func newStep(p path, selection *rows.Selection, sources map[int]int) step {
+func newStep(p path, selection *rows.Selection) step {
 	s := step{path: p, selection: selection}
 	for _, column := range selection.Columns {
-		source, known := sources[column]
-		if !known {
+		source, equal := p.equal[column]
+		if !equal {
 			source = -1
 		}
+		_, known := p.known[column]
+		s.alike = append(s.alike, equal && !known)
 		s.sources, s.assigned = append(s.sources, source), append(s.assigned, slices.Contains(p.sets, column))
 	}
 	if p.outcome != deleted && !p.table.Uncertain && !slices.Contains(p.sets, -1) {
@@ -151,22 +157,31 @@ func valueOf(change rows.Change, image []rows.Value, column int) rows.Value {
 	return rows.Value{}
 }
 
+// inherited returns what an image of the parent says of one selected column.
+func (s *step) inherited(parent rows.Change, image []rows.Value, slot int) rows.Value {
+	value := valueOf(parent, image, s.sources[slot])
+	if s.alike[slot] && value.State == rows.Known {
+		return rows.Value{Alike: true, Text: value.Text}
+	}
+	return value
+}
+
 func (s *step) childOf(parent rows.Change) rows.Change {
 	child := rows.Change{Selection: s.selection, Op: rows.Delete, Before: make([]rows.Value, len(s.sources))}
-	for i, source := range s.sources {
-		child.Before[i] = valueOf(parent, parent.Before, source)
+	for i := range s.sources {
+		child.Before[i] = s.inherited(parent, parent.Before, i)
 	}
 	if s.outcome == deleted {
 		return child
 	}
 	child.Op, child.After, child.Changed = rows.Update, slices.Clone(child.Before), s.changed
-	for i, source := range s.sources {
+	for i := range s.sources {
 		switch {
 		case !s.assigned[i]:
 		case s.outcome == nulled:
 			child.After[i] = rows.Value{State: rows.Null}
 		case s.outcome == copied:
-			child.After[i] = valueOf(parent, parent.After, source)
+			child.After[i] = s.inherited(parent, parent.After, i)
 		default:
 			child.After[i] = rows.Value{}
 		}

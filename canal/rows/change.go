@@ -22,6 +22,8 @@ const (
 // Value is one column of one row image.
 type Value struct {
 	State State `json:"state"`
+	// Alike marks an unknown value that equals Text under its column's collation.
+	Alike bool `json:"alike,omitempty"`
 	// Text is a known value, spelled as a utf8mb4 client's SELECT returns it.
 	Text []byte `json:"text,omitempty"`
 }

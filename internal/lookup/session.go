@@ -5,8 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"strings"
 	"time"
+
+	"invalidator/internal/mysqlconn"
 )
 
 const (
@@ -42,7 +43,7 @@ func inSession(ctx context.Context, db *sql.DB, database string, work func(*sql.
 	if _, err := conn.ExecContext(ctx, enterSession); err != nil {
 		return err
 	}
-	if _, err := conn.ExecContext(ctx, "USE `"+strings.ReplaceAll(database, "`", "``")+"`"); err != nil {
+	if _, err := conn.ExecContext(ctx, "USE "+mysqlconn.Quote(database)); err != nil {
 		return err
 	}
 	tx, err := conn.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})

@@ -36,17 +36,34 @@ func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *sc
 		}
 		env.LookupColumns[rule.Name] = mapping.Description{Columns: columns, Err: err}
 	}
-	if !catalog.Server().FullRowImage {
-		var err error
-		if env.Omitted, err = omittedColumns(ctx, source, rules); err != nil {
-			return nil, fmt.Errorf("find the columns that the row image leaves out: %w", err)
-		}
+	var err error
+	if env.Omitted, err = omittedColumns(ctx, source, rules, catalog); err != nil {
+		return nil, fmt.Errorf("find the columns that the row image leaves out: %w", err)
 	}
 	bound, err := rules.Bind(env)
+	if err != nil {
+		// Only a refusal is worth listing the server's tables for.
+		if env.Unwatched, err = unwatchedTables(ctx, source, rules); err != nil {
+			return nil, fmt.Errorf("list the tables: %w", err)
+		}
+		bound, err = rules.Bind(env)
+	}
 	if err != nil {
 		return nil, mysqlconn.Refuse(err)
 	}
 	return bound, nil
+}
+
+func unwatchedTables(ctx context.Context, source *sql.DB, rules *mapping.Rules) ([]string, error) {
+	tables, err := mysqlconn.Records(ctx, source, `SELECT TABLE_SCHEMA AS db, TABLE_NAME AS name FROM information_schema.TABLES
+		WHERE TABLE_SCHEMA NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')`)
+	var names []string
+	for _, table := range tables {
+		if !rules.WatchesDatabase(table["db"]) {
+			names = append(names, table["db"]+"."+table["name"])
+		}
+	}
+	return names, err
 }
 
 // blamesStatement tells the server's verdict on a statement from trouble with the server.
@@ -68,7 +85,10 @@ const errStatementTimeout = 3024
 
 // omittedColumns lists what a MINIMAL or NOBLOB image leaves out of a row's old
 // values. A table without a primary key is logged whole.
-func omittedColumns(ctx context.Context, source *sql.DB, rules *mapping.Rules) (map[schema.Name][]string, error) {
+func omittedColumns(ctx context.Context, source *sql.DB, rules *mapping.Rules, catalog *schema.Catalog) (map[schema.Name][]string, error) {
+	if catalog.Server().FullRowImage {
+		return nil, nil
+	}
 	result, err := source.QueryContext(ctx, `
 		SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_KEY = 'PRI' FROM information_schema.COLUMNS
 		WHERE COLUMN_KEY = 'PRI' OR @@global.binlog_row_image = 'MINIMAL'

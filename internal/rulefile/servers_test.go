@@ -153,6 +153,13 @@ func (s source) testRefusals(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal with %q", rule, err, want)
 		}
 	}
+	misspelled, err := mapping.Parse("", []byte("rules: [{table: shpo.kinds, keys: k}]"))
+	must(t, err)
+	catalog, err := schema.Load(t.Context(), s.DB, misspelled)
+	must(t, err)
+	if _, err = Bind(t.Context(), misspelled, s.DB, catalog, nil, nil); err == nil || !strings.Contains(err.Error(), `"shop.kinds"?`) {
+		t.Errorf("for a misspelled database, got %v", err)
+	}
 	const gone = `keys: "k:{n}", lookup: SELECT n FROM gone`
 	refused(gone, "rules.yaml:2: the lookup cannot run")
 	refused(`keys: "k:{n}", lookup: SELECT n FROM WHERE`, "syntax")

@@ -9,12 +9,10 @@ import (
 )
 
 // Undecided reports, for each rule in order, whether Bind would refuse it for lack of a `sweep`.
-func Undecided(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *schema.Catalog) (_ []bool, err error) {
-	env := mapping.Environment{Catalog: catalog}
-	if !catalog.Server().FullRowImage {
-		if env.Omitted, err = omittedColumns(ctx, source, rules); err != nil {
-			return nil, err
-		}
+func Undecided(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *schema.Catalog) ([]bool, error) {
+	omitted, err := omittedColumns(ctx, source, rules, catalog)
+	if err != nil {
+		return nil, err
 	}
-	return rules.Undecided(env), nil
+	return rules.Undecided(mapping.Environment{Catalog: catalog, Omitted: omitted}), nil
 }
