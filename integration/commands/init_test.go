@@ -20,7 +20,7 @@ func testInit(s session) {
 key~(n INT);
 		CREATE VIEW everyone AS SELECT * FROM users`, "~", "`"))
 	s.Rules(s.run("init shop", 0, "table: shop.users", `# "shop.no\nkey" has no usable`, "the key weight is left out", "# shop.st*r", "!everyone", "!sweep: true"))
-	s.run("check", 0, "4 rules for 4 tables")
+	s.run("check", 0, "rules: 4, tables: 4")
 	s.Cache("users:1", "users:email:a@b", "users:token:6100", "pairs:1:2025-03-04", "o.d: \"d\" #`é:5", "users:2")
 	daemon := s.Start()
 	s.SQL("INSERT INTO users VALUES (1, 'a@b', 'a', 1); INSERT INTO pairs VALUES (1, '2025-03-04'); INSERT INTO `o.d: \"d\" #``é` VALUES (5, 6)")

@@ -81,7 +81,7 @@ func Run(ctx context.Context, config Config) []Finding {
 		c.refuseRules(err)
 		return c.findings
 	}
-	c.ok("rules", "%s: %d rules for %d tables", c.RulesFile, len(rules.Names()), len(canal.Watched(catalog, rules)))
+	c.ok("rules", "%s is valid (rules: %d, tables: %d)", c.RulesFile, len(rules.Names()), len(canal.Watched(catalog, rules)))
 	c.checkRules(ctx, rules, catalog)
 	if len(reachable) > 0 {
 		c.checkKeys(ctx, rules, catalog, reachable)

@@ -55,7 +55,7 @@ func (c *checker) checkKeys(ctx context.Context, rules *mapping.Rules, catalog *
 		}
 	}
 	if silent > 0 {
-		c.ok("keys", "%d rules had no key to look for, such as those of empty tables", silent)
+		c.ok("keys", "rules with no key to look for, as for an empty table: %d", silent)
 	}
 }
 
