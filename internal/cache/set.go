@@ -32,7 +32,7 @@ func Open(specs []string, log *zap.Logger) (*Set, error) {
 		}
 		if err != nil {
 			s.Close()
-			return nil, fmt.Errorf("--redis: %w", err)
+			return nil, err
 		}
 		s.caches = append(s.caches, newCache(name, addr, s.metrics, log))
 	}
