@@ -52,7 +52,7 @@ func testBadSettings(t *testing.T, r *rig.Rig) {
 	wantRefusal(t, r, []string{"--state", wrong.Replace(r.MySQLURL)}, r.MySQL.Addr, "check the user and password")
 	wantRefusal(t, r, []string{"--redis", wrong.Replace(r.RedisURL)}, r.Redis.Addr, "password")
 	must(t, r.Redis.Client.ACLSetUser(t.Context(), rig.User, "-unlink").Err())
-	wantRefusal(t, r, nil, r.Redis.Addr, "unlink")
+	wantRefusal(t, r, nil, "unlink", "deploy/redis.acl")
 }
 
 func testMissingGrants(t *testing.T, r *rig.Rig) {
@@ -70,7 +70,7 @@ func testMissingGrants(t *testing.T, r *rig.Rig) {
 	} {
 		r.SQL("REVOKE " + grant.privilege + " ON " + grant.on + " FROM " + rig.User)
 		first, _, _ := strings.Cut(grant.privilege, ",")
-		wantRefusal(t, r, nil, "GRANT", first, strings.TrimSuffix(grant.on, ".*"))
+		wantRefusal(t, r, nil, "grant", first, strings.TrimSuffix(grant.on, ".*"))
 		rig.GrantMySQL(t, r.MySQL)
 	}
 }
