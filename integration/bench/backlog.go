@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
 const bulkSize = 1000
@@ -49,56 +51,37 @@ func (l *lab) loop(ctx context.Context, rows, step int, statements string) error
 		CALL shop.backlog()`, rows, statements, step))
 }
 
-// readBacklog writes a backlog once, and has each consumer in turn read it. It
-// calls caughtUp while the consumer still runs, with the time from the first
-// key's deletion until every key was gone, which leaves out start-up.
-func (l *lab) readBacklog(ctx context.Context, write backlog, rows int, consumers []consumer, caughtUp func(process, time.Duration) error) error {
-	launchers := make([]launcher, len(consumers))
-	for i, c := range consumers {
-		var err error
-		if launchers[i], err = l.bookmark(ctx, c); err != nil {
-			return err
-		}
-	}
+func (l *lab) writeBacklog(ctx context.Context, write backlog, rows int) (end mysql.Position, err error) {
 	if err := write(ctx, l, rows); err != nil {
-		return err
+		return end, err
 	}
-	end, err := l.position(ctx)
-	if err != nil {
-		return err
+	if end, err = l.position(ctx); err != nil {
+		return end, err
 	}
 	// The server would otherwise write its pages out during the first reading.
-	if err := l.exec(ctx, "FLUSH TABLES "+watched+", "+unwatched+" FOR EXPORT; UNLOCK TABLES"); err != nil {
-		return err
-	}
-	for _, reader := range launchers {
-		cached := rows
-		if reader.consumer == theStream {
-			cached = streamRows
-			reader.command = append(reader.command, "--end-file", end.Name, "--end-offset", fmt.Sprint(end.Pos))
-		}
-		if err := l.cache(ctx, cached); err != nil {
-			return err
-		}
-		if err := reader.run(func(p process) error { return l.timeDeletes(ctx, p, cached, caughtUp) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return end, l.exec(ctx, "FLUSH TABLES "+watched+", "+unwatched+" FOR EXPORT; UNLOCK TABLES")
 }
 
-func (l *lab) timeDeletes(ctx context.Context, p process, rows int, done func(process, time.Duration) error) error {
+// timeDeletes returns the time from the first key's deletion until every key
+// was gone, which leaves out start-up.
+func (l *lab) timeDeletes(ctx context.Context, p process, rows int) (time.Duration, error) {
 	if err := l.awaitRow(ctx, p, 1); err != nil {
-		return err
+		return 0, err
 	}
 	start := time.Now()
 	if err := l.awaitRow(ctx, p, rows); err != nil {
-		return err
+		return 0, err
 	}
-	if err := p.await(ctx, "delete every key", func() (bool, error) { return l.allGone(ctx) }); err != nil {
-		return err
+	toLastRow := time.Since(start)
+	err := l.awaitAllGone(ctx, p)
+	if l.tagged {
+		return toLastRow, err // the tags themselves last until the second delete
 	}
-	return done(p, time.Since(start))
+	return time.Since(start), err
+}
+
+func (l *lab) awaitAllGone(ctx context.Context, p process) error {
+	return p.await(ctx, "delete every key", func() (bool, error) { return l.allGone(ctx) })
 }
 
 func (l *lab) awaitRow(ctx context.Context, p process, id int) error {

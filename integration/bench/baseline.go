@@ -22,6 +22,7 @@ const (
 type reference struct {
 	MySQL   string `name:"mysql" required:""`
 	Redis   string `required:""`
+	Cluster bool
 	MariaDB bool   `name:"mariadb"`
 	File    string `required:""`
 	Offset  uint32 `required:""`
@@ -55,11 +56,28 @@ func (b *baseline) Run(ctx context.Context) error {
 	reader.SetEventHandler(&keyMaker{keys: keys, stop: running.Done()})
 	context.AfterFunc(running, reader.Close)
 	group.Go(func() error { return reader.RunFrom(mysql.Position{Name: b.File, Pos: b.Offset}) })
-	group.Go(func() error { return unlink(running, redis.NewClient(&redis.Options{Addr: b.Redis}), keys) })
+	group.Go(func() error { return unlink(running, b.sender(running), keys) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+// sender returns what deletes a batch. A cluster takes no UNLINK that spans slots, so it gets a pipeline.
+func (b *baseline) sender(ctx context.Context) func(keys []string) error {
+	if !b.Cluster {
+		client := redis.NewClient(&redis.Options{Addr: b.Redis})
+		return func(keys []string) error { return client.Unlink(ctx, keys...).Err() }
+	}
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{b.Redis}})
+	return func(keys []string) error {
+		pipe := client.Pipeline()
+		for _, key := range keys {
+			pipe.Unlink(ctx, key)
+		}
+		_, err := pipe.Exec(ctx)
+		return err
+	}
 }
 
 type keyMaker struct {
@@ -89,7 +107,7 @@ func (k *keyMaker) OnRow(e *canal.RowsEvent) error {
 }
 
 // unlink never waits for a batch to fill.
-func unlink(ctx context.Context, client *redis.Client, keys <-chan []string) error {
+func unlink(ctx context.Context, send func([]string) error, keys <-chan []string) error {
 	var waiting []string
 	for {
 		if len(waiting) == 0 {
@@ -103,7 +121,7 @@ func unlink(ctx context.Context, client *redis.Client, keys <-chan []string) err
 			waiting = append(waiting, <-keys...)
 		}
 		n := min(len(waiting), baselineBatch)
-		if err := client.Unlink(ctx, waiting[:n]...).Err(); err != nil {
+		if err := send(waiting[:n]); err != nil {
 			return err
 		}
 		waiting = slices.Delete(waiting, 0, n)

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -22,6 +24,10 @@ const (
 	theDaemon   consumer = "daemon"
 	theBaseline consumer = "baseline"
 	theStream   consumer = "stream"
+	theDebezium consumer = "debezium"
+	theCanal    consumer = "canal"
+	// thePlain is the daemon without the feature, or the trouble, that a line is about.
+	thePlain consumer = "plain"
 )
 
 const (
@@ -45,63 +51,67 @@ func (b *bench) buildDaemon(ctx context.Context) error {
 type launcher struct {
 	consumer consumer
 	command  []string
+	listen   string // the daemon's
+	stdout   io.Writer
 }
 
 // bookmark prepares a consumer to read, later, all that is logged from now on.
 func (l *lab) bookmark(ctx context.Context, c consumer) (launcher, error) {
-	if c == theDaemon {
-		return l.bookmarkDaemon(ctx)
+	if c == theDaemon || c == thePlain {
+		return l.bookmarkDaemon(ctx, c)
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return launcher{}, err
 	}
 	from, err := l.position(ctx)
-	return launcher{c, []string{
-		self, string(c), "--mysql", l.mysql.Addr, "--redis", l.redis.Addr,
+	if c.isPeer() {
+		return l.peer(c, from), err
+	}
+	return launcher{consumer: c, command: []string{
+		self, string(c), "--mysql", l.mysql.Addr, "--redis", l.shards()[0].Addr, fmt.Sprint("--cluster=", l.cluster != nil),
 		fmt.Sprint("--mariadb=", l.Flavor == servers.MariaDB), "--file", from.Name, "--offset", fmt.Sprint(from.Pos),
 	}}, err
 }
 
 // bookmarkDaemon runs the daemon under a new name until it has stored a checkpoint.
-func (l *lab) bookmarkDaemon(ctx context.Context) (launcher, error) {
-	rulesPath := filepath.Join(l.dir, "rules.yaml")
+func (l *lab) bookmarkDaemon(ctx context.Context, c consumer) (launcher, error) {
 	listen, err := servers.FreeAddr()
-	if err = errors.Join(err, os.WriteFile(rulesPath, []byte(l.rules), 0o600)); err != nil {
+	if err != nil {
 		return launcher{}, err
 	}
-	l.daemons++
-	daemon := launcher{theDaemon, append([]string{
-		l.daemonPath, "run", "--mysql", l.mysql.URL(), "--redis", l.redis.URL(), "--rules", rulesPath,
-		"--name", fmt.Sprint("round", l.daemons), "--listen", listen, "--log-level", "warn",
-	}, l.daemonArgs...)}
-	return daemon, daemon.run(func(p process) error {
-		return p.await(ctx, "become ready", func() (bool, error) {
-			response, err := http.Get("http://" + listen + "/readyz")
-			if err != nil {
-				return false, nil // not listening yet
-			}
-			return response.StatusCode == http.StatusOK, response.Body.Close()
-		})
-	})
+	command, err := l.invalidator("run", "--name", rand.Text(), "--listen", listen)
+	if err != nil {
+		return launcher{}, err
+	}
+	daemon := launcher{consumer: c, command: command, listen: listen}
+	return daemon, daemon.run(func(p process) error { return p.awaitReady(ctx) })
+}
+
+// invalidator returns a command line for the lab's servers, and for its rules as they are now.
+func (l *lab) invalidator(args ...string) ([]string, error) {
+	rulesPath := filepath.Join(l.dir, rand.Text()+".yaml")
+	return slices.Concat([]string{l.daemonPath}, args, l.daemonArgs, []string{
+		"--mysql", l.mysql.URL(), "--redis", l.redisURL, "--rules", rulesPath, "--log-level", "warn",
+	}), os.WriteFile(rulesPath, []byte("rules:\n"+l.rules), 0o600)
 }
 
 // process is a running consumer.
 type process struct {
 	*servers.Process
-	consumer consumer
+	launcher
 }
 
 // run keeps the consumer running for as long as watch takes.
 func (l launcher) run(watch func(process) error) error {
 	cmd := exec.Command(l.command[0], l.command[1:]...)
-	cmd.Stderr = os.Stderr
+	cmd.Stdout, cmd.Stderr = l.stdout, os.Stderr
 	// No INVALIDATOR_ variable may lead the daemon to other servers than the lab's.
 	cmd.Env = []string{}
 	child, err := servers.Spawn(cmd)
 	if err == nil {
 		defer child.Terminate(15 * time.Second)
-		err = watch(process{child, l.consumer})
+		err = watch(process{child, l})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.consumer, err)

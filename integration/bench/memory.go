@@ -21,9 +21,16 @@ func backlogMemory(ctx context.Context, b *bench) ([]line, error) {
 	} {
 		peak := newLine(fmt.Sprintf("peak memory, %s of %d rows", load.title, load.rows), "MB")
 		err := b.inLab(ctx, func(l *lab) error {
-			return l.readBacklog(ctx, load.write, load.rows, b.deleters(), func(p process, _ time.Duration) error {
-				return peak.addPeakMemory(p)
-			})
+			var readings []reading
+			for _, c := range b.deleters() {
+				readings = append(readings, reading{lab: *l, consumer: c, watch: func(p process, rows int) error {
+					if _, err := l.timeDeletes(ctx, p, rows); err != nil {
+						return err
+					}
+					return peak.addPeakMemory(p)
+				}})
+			}
+			return l.readBacklog(ctx, load.write, load.rows, 1, readings...)
 		})
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"text/tabwriter"
+	"time"
 )
 
 // line is one row of the report.
@@ -18,6 +19,11 @@ type line struct {
 func newLine(title, unit string) line { return line{title, unit, map[consumer][]float64{}} }
 
 func (l line) add(c consumer, sample float64) { l.samples[c] = append(l.samples[c], sample) }
+
+// addRate adds thousands a second.
+func (l line) addRate(c consumer, count int, took time.Duration) {
+	l.add(c, float64(count)/1000/took.Seconds())
+}
 
 func quantile(samples []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(samples))[int(q*float64(len(samples)-1)+0.5)]
@@ -42,9 +48,18 @@ func (b *bench) print(out io.Writer, report []line) {
 	fmt.Fprintf(out, "%s, %d cores, seed %d, scale %g\n\n", b.Flavor, runtime.NumCPU(), b.Seed, b.Scale)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "measure\tunit\tdaemon\tbaseline\tstream\tdaemon/baseline\tdaemon/stream")
-	for _, l := range report {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", l.title, l.unit,
-			l.figure(theDaemon), l.figure(theBaseline), l.figure(theStream), l.ratio(theBaseline), l.ratio(theStream))
+	references := slices.DeleteFunc([]consumer{thePlain, theBaseline, theStream, theDebezium, theCanal}, func(c consumer) bool {
+		return !slices.ContainsFunc(report, func(l line) bool { return len(l.samples[c]) > 0 })
+	})
+	fmt.Fprint(table, "measure\tunit\tdaemon")
+	for _, c := range references {
+		fmt.Fprintf(table, "\t%s\tdaemon/%[1]s", c)
 	}
+	for _, l := range report {
+		fmt.Fprintf(table, "\n%s\t%s\t%s", l.title, l.unit, l.figure(theDaemon))
+		for _, c := range references {
+			fmt.Fprintf(table, "\t%s\t%s", l.figure(c), l.ratio(c))
+		}
+	}
+	fmt.Fprintln(table)
 }

@@ -16,17 +16,21 @@ const (
 )
 
 const (
-	keyPrefix = "item:"
-	skuPrefix = keyPrefix + "sku:"
-	rules     = `rules:
-  - table: ` + watched + `
-    keys: ["` + keyPrefix + `{id}", "` + skuPrefix + `{sku}"]
-    sweep: false
-`
-	skuFactor = 2654435761
+	keyPrefix   = "item:"
+	skuPrefix   = keyPrefix + "sku:"
+	tagPrefix   = keyPrefix + "tag:"
+	idTemplate  = keyPrefix + "{id}"
+	skuTemplate = skuPrefix + "{sku}"
+	skuFactor   = 2654435761
 )
 
+// rule returns an entry of the rules file, to which more fields can be appended.
+func rule(table string, keys ...string) string {
+	return fmt.Sprintf("  - table: %q\n    keys: [\"%s\"]\n    sweep: false\n", table, strings.Join(keys, `", "`))
+}
+
 func idKey(id int) string  { return keyPrefix + strconv.Itoa(id) }
+func tagKey(id int) string { return tagPrefix + strconv.Itoa(id) }
 func skuKey(id int) string { return fmt.Sprintf("%sSKU-%X", skuPrefix, uint64(id)*skuFactor) }
 
 // column is a definition and the SQL for its values, in which ? is a random number below 1.
