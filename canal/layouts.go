@@ -1,6 +1,7 @@
 package canal
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -119,6 +120,12 @@ func (s *Stream) apply(ctx context.Context, statement schema.Statement) error {
 		}
 	}
 	widened := effect.Widened
+	for _, table := range effect.Widened {
+		// Cached keys have the shapes of the old layout, such as a label that has now gone.
+		if former := before.Catalog.Table(table.Name); former != nil && former != table && !former.Uncertain {
+			widened = append(widened, former)
+		}
+	}
 	for _, name := range effect.Altered {
 		// What we fetched may already have had this change, or later ones.
 		unproven := slices.Contains(before.unprovenAt(s.now.Point), name)
@@ -132,8 +139,12 @@ func (s *Stream) apply(ctx context.Context, statement schema.Statement) error {
 			}
 		}
 	}
-	for _, table := range widened {
+	for i, table := range widened {
 		s.log.Debug("a statement changed rows that the binlog does not list", zap.Stringer("table", table.Name))
+		// A table that came from elsewhere has only now got the types that shape its sweep.
+		if len(table.Columns) == 0 {
+			widened[i] = cmp.Or(s.now.Layouts.Catalog.Table(table.Name), table)
+		}
 	}
 	s.widen(widened)
 	return nil
@@ -145,12 +156,10 @@ func (s *Stream) widenEverything(cause error) {
 	s.widen(Watched(s.now.Layouts.Catalog, s.watcher))
 }
 
-// widenVanished widens the tables that were dropped during a gap.
-func (s *Stream) widenVanished(before *Layouts) {
+// widenFormer widens the tables as they were before a gap, in which they may have been altered or dropped.
+func (s *Stream) widenFormer(before *Layouts) {
 	if before != nil {
-		s.widen(slices.DeleteFunc(Watched(before.Catalog, s.watcher), func(table *schema.Table) bool {
-			return s.now.Layouts.Catalog.Table(table.Name) != nil
-		}))
+		s.widen(Watched(before.Catalog, s.watcher))
 	}
 }
 

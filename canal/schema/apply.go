@@ -1,14 +1,17 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 )
 
 // Effect is what a statement did, sorted by table.
 type Effect struct {
 	// Widened holds the watched tables in which any row may have changed. One
-	// that has gone comes with its last layout.
+	// that has gone comes with its last layout. One whose columns have changed
+	// comes with both layouts, since the keys in the cache have the old one's types.
 	Widened []*Table
 	// Altered names the tables whose layout the statement touches.
 	Altered []Name
@@ -51,11 +54,11 @@ func (c *Catalog) Apply(statement Statement, scope Scope) (*Catalog, Effect) {
 
 	effect := Effect{Altered: slices.SortedFunc(maps.Keys(e.altered), Name.compare)}
 	for _, name := range slices.SortedFunc(maps.Keys(e.widened), Name.compare) {
-		if t := e.last(name); t != nil {
-			effect.Widened = append(effect.Widened, t)
-		} else {
-			effect.Widened = append(effect.Widened, &Table{Name: name, Uncertain: true})
+		old, now := c.last(name), cmp.Or(e.last(name), &Table{Name: name, Uncertain: true})
+		if old != nil && len(old.Columns) > 0 && !reflect.DeepEqual(old.Columns, now.Columns) {
+			effect.Widened = append(effect.Widened, old)
 		}
+		effect.Widened = append(effect.Widened, now)
 	}
 	if !e.owned {
 		return c, effect
@@ -81,11 +84,13 @@ func (e *edit) statement() {
 		e.accept("table")
 		e.widen(e.name())
 	case e.accept("repair"):
-		// A repair can lose rows.
+		// A repair can lose rows, but InnoDB makes none.
 		e.skipTo("table", "tables", "view")
 		e.next()
 		for _, name := range e.names() {
-			e.widen(name)
+			if t := e.tables[name]; t == nil || t.Engine != "innodb" {
+				e.widen(name)
+			}
 		}
 	case e.accept("analyze") && !e.at("insert", "replace", "update", "delete", "select", "format"):
 	case e.at("format", "insert", "replace", "update", "delete", "load", "with", "select", "do", "call", "("):

@@ -74,7 +74,7 @@ func widenedNames(effect Effect) (names []string) {
 	for _, t := range effect.Widened {
 		names = append(names, t.Name.Table+map[bool]string{true: "?"}[t.Uncertain])
 	}
-	return names
+	return slices.Compact(names)
 }
 
 // widenings yields the cases of a file in which "-> tables" heads the lines that widen them.
@@ -175,6 +175,15 @@ func TestFormerColumnsAndLastLayouts(t *testing.T) {
 	}
 	if len(c.gone) > maxGoneTables || c.Last(Name{"shop", fmt.Sprint(maxGoneTables)}) == nil {
 		t.Errorf("%d tables are remembered, or the latest is not", len(c.gone))
+	}
+}
+
+func TestARewriteWidensBothLayouts(t *testing.T) {
+	c, u := newFixture(Server{}), Name{"shop", "u"}
+	for _, sql := range []string{"ALTER TABLE u MODIFY e ENUM('a','c')", "RENAME TABLE u TO xold, beat TO u", "CREATE OR REPLACE TABLE u (id DATE)"} {
+		if after, effect := c.Apply(inShop(sql), shop{}); !slices.Equal(effect.Widened, []*Table{c.Table(u), after.Table(u)}) {
+			t.Errorf("%s widens %v", sql, effect.Widened)
+		}
 	}
 }
 

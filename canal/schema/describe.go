@@ -136,7 +136,7 @@ func (d description) readActions(ctx context.Context) error {
 		}
 		// MariaDB lists the actions only to accounts that may change the table.
 		err := eachRow(ctx, d.db, func(row []string) { d.readCreateActions(t, row[1]) },
-			"SHOW CREATE TABLE "+quote(name.Database)+"."+quote(name.Table))
+			"SHOW CREATE TABLE "+mysqlconn.Quote(name.Database)+"."+mysqlconn.Quote(name.Table))
 		if code := mysqlconn.Code(err); err != nil && code != errTableAccessDenied && code != errNoSuchTable {
 			return err
 		}
@@ -162,5 +162,3 @@ func (t *Table) setActions(from ForeignKey) {
 		t.ForeignKeys[i].OnDelete, t.ForeignKeys[i].OnUpdate = from.OnDelete, from.OnUpdate
 	}
 }
-
-func quote(identifier string) string { return "`" + strings.ReplaceAll(identifier, "`", "``") + "`" }

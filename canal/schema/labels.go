@@ -22,7 +22,7 @@ func (d description) readLabels(ctx context.Context) error {
 }
 
 func (d description) recoverLabels(ctx context.Context, table Name, c *Column) error {
-	column, from := quote(c.Name), quote(table.Database)+"."+quote(table.Table)
+	column, from := mysqlconn.Quote(c.Name), mysqlconn.Quote(table.Database)+"."+mysqlconn.Quote(table.Table)
 	doubted := map[int]bool{}
 	var numbers, samples []string
 	for i, label := range c.Labels {

@@ -61,7 +61,7 @@ func (l *loader) loadProgram(ctx context.Context, row []string) error {
 		if written, _ := r.program(); written != nil {
 			p.Hidden, p.Writes, p.Uses = written.Hidden, written.Writes, written.Uses
 		}
-	}, "SHOW CREATE "+row[0]+" "+quote(row[1])+"."+quote(row[2]))
+	}, "SHOW CREATE "+row[0]+" "+mysqlconn.Quote(row[1])+"."+mysqlconn.Quote(row[2]))
 	if refused := mysqlconn.Code(err) != 0; refused {
 		return nil
 	}

@@ -143,8 +143,8 @@ func (p *program) read(r *reader) {
 			for _, source := range r.sourcesAhead() {
 				p.use(view, source.table)
 			}
-		case r.acceptAny("as", "with", "recursive"):
-			// An alias can have a list of columns.
+		case r.acceptAny("as", "with", "recursive", "charset"), r.accept("character", "set"):
+			// A list of columns can follow an alias, or LOAD DATA's charset.
 			if r.atIdentifier() && !r.Server.isBuiltin(r.text) {
 				r.next()
 			}
@@ -172,9 +172,18 @@ func (p *program) readCall(r *reader) {
 	for r.accept(".") && r.atIdentifier() {
 		path = append(path, r.take())
 	}
-	if r.at("(") {
+	if r.at("(") && !r.atCommonTableColumns() {
 		p.use(function, r.nameOf(path))
 	}
+}
+
+// atCommonTableColumns recognises the list in "WITH a AS (…), b (x, y) AS (…)".
+func (r *reader) atCommonTableColumns() bool {
+	ahead := *r
+	for ahead.next(); ahead.atIdentifier() || ahead.at(","); {
+		ahead.next()
+	}
+	return ahead.sees(")", "as", "(")
 }
 
 func (p *program) use(kind programKind, name Name) {

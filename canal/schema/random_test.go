@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"invalidator/internal/mysqlconn"
 )
 
 var (
@@ -35,7 +37,7 @@ func (g generator) newColumn() string { return fmt.Sprint("c", g.IntN(40)) }
 func (g generator) column(table string) string {
 	if t := g.catalog.Table(Name{"shop", table}); t != nil {
 		if name := t.Columns[g.IntN(len(t.Columns))].Name; name != "id" {
-			return g.pick(name, quote(strings.ToUpper(name)))
+			return g.pick(name, mysqlconn.Quote(strings.ToUpper(name)))
 		}
 	}
 	return g.newColumn()

@@ -5,7 +5,7 @@ import "slices"
 // rewritesRows reports whether going from one layout to the other can change a
 // value that a SELECT returns. origins has, for each new column, its index in
 // the old layout or -1. In strict mode the server fails where it would have
-// replaced a NULL or cut converted text short.
+// replaced a NULL or a negative number, or cut converted text short.
 func rewritesRows(before, after *Table, origins []int, strict bool) bool {
 	if before.Engine != after.Engine && (!keepsRows(before.Engine) || !keepsRows(after.Engine)) {
 		return true
@@ -47,7 +47,7 @@ func keepsValues(from, to Column, strict bool) bool {
 	switch from.Kind {
 	case Integer:
 		grown := integerBits[to.Type] - integerBits[from.Type]
-		return keepsSign && (grown > 0 || grown == 0 && from.Unsigned == to.Unsigned)
+		return (keepsSign || strict) && grown > 0 || grown == 0 && from.Unsigned == to.Unsigned
 	case Text, Binary:
 		return holdsStrings(from, to, strict)
 	case Enum:
