@@ -14,6 +14,7 @@ import (
 const (
 	errUnknownDatabase = 1049
 	errXARolledBack    = 1402
+	errCannotConvert   = 3854
 )
 
 // SQL runs statements as root in a new session that uses shop. The session has
@@ -25,6 +26,9 @@ func (r *Rig) SQL(statements string) {
 	serverstest.Eventually(r.t, r.Timeout, "the session to end", func() bool {
 		var open bool
 		err := r.MySQL.DB.QueryRow("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ?", id).Scan(&open)
+		if isError(err, errCannotConvert) { // another session's statement holds raw bytes
+			return false
+		}
 		check(r.t, "list sessions", err)
 		return !open
 	})
