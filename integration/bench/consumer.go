@@ -38,8 +38,11 @@ const (
 )
 
 func (b *bench) buildDaemon(ctx context.Context) error {
-	b.daemonPath = filepath.Join(b.dir, "invalidator")
-	build := exec.CommandContext(ctx, "go", "build", "-o", b.daemonPath, "invalidator/cmd/invalidator")
+	if b.Daemon != "" {
+		return nil
+	}
+	b.Daemon = filepath.Join(b.dir, "invalidator")
+	build := exec.CommandContext(ctx, "go", "build", "-o", b.Daemon, "invalidator/cmd/invalidator")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the daemon: %w\n%s", err, output)
@@ -91,7 +94,7 @@ func (l *lab) bookmarkDaemon(ctx context.Context, c consumer) (launcher, error) 
 // invalidator returns a command line for the lab's servers, and for its rules as they are now.
 func (l *lab) invalidator(args ...string) ([]string, error) {
 	rulesPath := filepath.Join(l.dir, rand.Text()+".yaml")
-	return slices.Concat([]string{l.daemonPath}, args, l.daemonArgs, []string{
+	return slices.Concat([]string{l.Daemon}, args, l.daemonArgs, []string{
 		"--mysql", l.mysql.URL(), "--redis", l.redisURL, "--rules", rulesPath, "--log-level", "warn",
 	}), os.WriteFile(rulesPath, []byte("rules:\n"+l.rules), 0o600)
 }

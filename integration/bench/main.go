@@ -76,8 +76,9 @@ type bench struct {
 	Seed      uint64         `default:"1" help:"Draws the table's columns and values."`
 	Scale     float64        `default:"1" help:"Multiplies every size and duration."`
 	Rounds    int            `default:"3" help:"Readings of each backlog, of which the median counts."`
+	Daemon    string         `type:"existingfile" help:"A binary to measure in place of a fresh build."`
 
-	dir, daemonPath string
+	dir string
 }
 
 func main() {
