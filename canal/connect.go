@@ -89,6 +89,11 @@ func (s *Stream) moveToPresent(ctx context.Context, server session) error {
 	if err != nil {
 		return err
 	}
+	if s.gap != nil && !present.Anonymous && !server.mariaDB {
+		if err := server.awaitCommits(ctx); err != nil {
+			return err
+		}
+	}
 	present.Era = s.nextEra()
 	s.now.Position, s.now.Prepared, s.lastTransaction = present, nil, present.Point
 	return nil

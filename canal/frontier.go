@@ -13,7 +13,9 @@ import (
 type Frontier struct {
 	// Point is in the source's log, and has the era in which it was probed.
 	Point
-	GTIDs GTIDs
+	// Server is the server that answered, and is set even if the probe then failed.
+	Server string
+	GTIDs  GTIDs
 	// Count says how many of the transactions counted by the probed mark's stream are visible.
 	Count uint64
 }
@@ -48,6 +50,7 @@ func Probe(ctx context.Context, server *mysqlconn.Server, read Mark) (f Frontier
 		default:
 			f.Point, err = s.applied(ctx, read.Server)
 		}
+		f.Server = s.identity
 		return err
 	})
 	f.Era = read.Era

@@ -49,9 +49,9 @@ type session struct {
 }
 
 func inSession(ctx context.Context, server *mysqlconn.Server, use func(session) error) error {
-	conn, err := server.Conn(ctx)
+	conn, err := server.Session(ctx)
 	if err != nil {
-		return server.Explain(err)
+		return err
 	}
 	defer conn.Close()
 	s := session{Conn: conn, server: server}
@@ -152,4 +152,14 @@ func (s session) present(ctx context.Context) (p Position, err error) {
 	mode, err := s.value(ctx, "@@gtid_mode")
 	p.Anonymous, p.Changed = mode != "ON", p.GTIDs
 	return p, err
+}
+
+// awaitCommits waits for the transactions that have a GTID but are not yet
+// visible. Those before the present are never read, so no mark would wait for them.
+func (s session) awaitCommits(ctx context.Context) error {
+	late, err := s.value(ctx, "WAIT_FOR_EXECUTED_GTID_SET(REGEXP_REPLACE(@@global.gtid_owned, '#[0-9]+', ''), 3)")
+	if err == nil && late != "0" {
+		return errors.New("commits are logged but not yet visible")
+	}
+	return err
 }

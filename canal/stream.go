@@ -65,6 +65,7 @@ type Stream struct {
 
 	conn      *wire.Conn
 	connected atomic.Bool
+	outdated  atomic.Bool
 	mariaDB   bool
 	end       Point // of the log, on connecting
 	homeless  bool  // there is no position to go back to
@@ -102,6 +103,10 @@ func NewStream(config Config, from *Resume) *Stream {
 // Connected reports whether the log is open. Any goroutine may ask.
 func (s *Stream) Connected() bool { return s.connected.Load() }
 
+// Reconnect has the stream dial again, since its address may have moved while the
+// old server stays up. Any goroutine may call it.
+func (s *Stream) Reconnect() { s.outdated.Store(true) }
+
 // Next waits for the next batch, whose changes live in buffer. There is one on
 // each connect and at least one a second while connected. It fails only when
 // ctx, which must be the same in every call, ends, or with a refusal.
@@ -130,6 +135,7 @@ func (s *Stream) Next(ctx context.Context, buffer *rows.Buffer) (Batch, error) {
 }
 
 func (s *Stream) open(ctx context.Context) error {
+	s.outdated.Store(false)
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
@@ -143,7 +149,7 @@ func (s *Stream) open(ctx context.Context) error {
 	if s.gap != nil {
 		s.transaction.committedAt = time.Now()
 		s.widenEverything(s.gap)
-		s.widenVanished(s.boundary.Layouts)
+		s.widenFormer(s.boundary.Layouts)
 	}
 	if !s.bridging {
 		s.boundary = s.now
@@ -156,6 +162,9 @@ func (s *Stream) open(ctx context.Context) error {
 // read fills a batch. Inside a transaction or a backlog more is sure to come,
 // so waiting for it costs no time.
 func (s *Stream) read(ctx context.Context) error {
+	if s.outdated.Load() {
+		return errors.New("the address leads to another server now")
+	}
 	if err := s.conn.Wait(); err != nil {
 		return err
 	}
@@ -203,7 +212,8 @@ func (s *Stream) seal() {
 	if !s.now.Anonymous {
 		s.mark.GTIDs = s.now.GTIDs
 	}
-	s.batch.Backlog = s.now.Before(s.end)
+	// Inside a compressed transaction, the offset is already that of its end.
+	s.batch.Backlog = s.now.Before(s.end) || s.transaction.open && s.boundary.Before(s.end)
 }
 
 // fallBack returns to the last boundary, and gives that up too if it has now

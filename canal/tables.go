@@ -98,6 +98,9 @@ func (s *Stream) readRows(ctx context.Context, e *wire.Event) error {
 		}
 		table.layouts, table.watcher = s.now.Layouts, s.watcher
 	}
+	if xa := s.transaction.xa; xa != nil && len(table.blind) == 0 && !slices.Contains(xa.Skipped, table.name) {
+		xa.Skipped = append(xa.Skipped, table.name)
+	}
 	if table.decoder != nil {
 		err := s.decode(table, e)
 		if err == nil {

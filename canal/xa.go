@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"invalidator/canal/rows"
+	"invalidator/canal/schema"
 )
 
 // Past these limits an XA transaction's tables are widened at its commit.
@@ -24,6 +25,8 @@ type branch struct {
 	XID   string      `json:"xid"`
 	Runs  []changeRun `json:"runs,omitempty"`
 	Bytes int         `json:"bytes"`
+	// Skipped names the tables that were not watched, which they may be by the commit.
+	Skipped []schema.Name `json:"skipped,omitempty"`
 }
 
 // changeRun lets changes be stored with their selection.
@@ -152,4 +155,9 @@ func (s *Stream) release(xa *branch) {
 		}
 	}
 	s.added(from)
+	for _, name := range xa.Skipped {
+		if table := s.now.Layouts.Catalog.Last(name); table != nil {
+			s.widen(s.reachedFrom(table))
+		}
+	}
 }

@@ -64,6 +64,19 @@ func TestAPromotedReplicaResumesByGTID(t *testing.T) {
 	}, byGTID, mariaDB, mariaDBLogging)
 }
 
+func TestASwitchoverThatLeavesTheOldPrimaryConnected(t *testing.T) {
+	t.Parallel()
+	f := newFailover(t, mariaDBLogging)
+	d := f.Start()
+	d.Settle()
+	awaitReplica(t, f.MySQL, f.replica)
+	exec(t, f.replica, "STOP REPLICA; RESET REPLICA ALL;"+update(2, 3))
+	f.address.Divert(f.replica.Addr)
+	f.Gone("item:2")
+	d.SettleOn(f.replica)
+	f.Kept("item:1")
+}
+
 func wantSweep(t *testing.T, r *rig.Rig, d *rig.Daemon, source *servers.MySQL) {
 	t.Helper()
 	r.Gone(items(0, 10)...)

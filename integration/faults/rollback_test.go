@@ -8,6 +8,7 @@ import (
 
 	"invalidator/integration/rig"
 	"invalidator/internal/servers"
+	"invalidator/internal/servers/serverstest"
 )
 
 var bystanders = append(items(50, 100), "session:1", "item:lock:1")
@@ -21,14 +22,23 @@ func wantIntact(t *testing.T, client redis.Cmdable) {
 
 func TestRedisRestartedFromAnOlderSnapshot(t *testing.T) {
 	t.Parallel()
-	r := newShop(t, byOffset, 100)
+	r := newShop(t, byOffset, 5000)
 	r.Cache(slices.Concat(items(0, 50), bystanders)...)
-	d := r.Start()
+	state := []string{"--state", serverstest.MySQL(t, servers.MariaDB).URL()}
+	link := through(t, &r.MySQLURL, r.MySQL.Addr)
+	d := r.Start(state...)
 	must(t, r.Redis.Client.Save(t.Context()).Err())
-	r.SQL(update(0, 25) + "ALTER TABLE items ADD extra INT FIRST;" + update(25, 50))
+	// The log ends with a compressed transaction that is longer than a batch.
+	r.SQL(update(0, 25) + "ALTER TABLE items ADD extra INT FIRST; SET binlog_transaction_compression = ON;" +
+		"BEGIN;" + update(100, 5000) + update(25, 50) + "COMMIT")
 	r.Gone(items(0, 50)...)
 	d.Settle()
 
+	// A stream that has reconnected and read nothing since must still know how far to replay.
+	link.Cut()
+	awaitMetric(t, d, "stream_up", zero)
+	link.Restore()
+	d.AwaitReady()
 	r.Redis.Kill()
 	must(t, r.Redis.Start())
 	r.Gone(items(0, 50)...)
@@ -40,7 +50,7 @@ func TestRedisRestartedFromAnOlderSnapshot(t *testing.T) {
 	r.Redis.Kill()
 	must(t, r.Redis.Start())
 	r.Kept("item:0")
-	d = r.Start()
+	d = r.Start(state...)
 	r.Gone(items(0, 50)...)
 	d.Settle()
 	wantIntact(t, r.Redis.Client)

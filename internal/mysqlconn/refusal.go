@@ -3,6 +3,7 @@ package mysqlconn
 import (
 	"context"
 	"crypto/tls"
+	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -48,6 +49,15 @@ func (s *Server) Connect(ctx context.Context) error {
 	return s.Explain(s.PingContext(ctx))
 }
 
+// Session takes a connection for one caller's use. A server that accepts it and
+// then says nothing is given up on as soon as one that does not accept it.
+func (s *Server) Session(ctx context.Context) (*sql.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
+	defer cancel()
+	conn, err := s.Conn(ctx)
+	return conn, s.Explain(err)
+}
+
 // Explain turns a failure to connect into a Refusal that names the fix, if waiting is none.
 func (s *Server) Explain(err error) error {
 	if err == nil {
@@ -57,6 +67,9 @@ func (s *Server) Explain(err error) error {
 	switch Code(err) {
 	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR, gomysql.ER_HOST_NOT_PRIVILEGED:
 		fix = "check the user and password in the address, and the hosts that the account may connect from"
+		if s.Config.TLS == nil { // MariaDB, and any account with REQUIRE SSL, gives no other sign
+			fix += "; if the server requires TLS, add ?tls=true"
+		}
 	case errAccountLocked, errAccountLockedOnMariaDB, gomysql.ER_MUST_CHANGE_PASSWORD, gomysql.ER_MUST_CHANGE_PASSWORD_LOGIN:
 		fix = "unlock the account or renew its password with ALTER USER"
 	case errSecureTransportNeeded:

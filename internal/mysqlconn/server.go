@@ -46,7 +46,7 @@ func Open(address string, log *zap.Logger) (*Server, error) {
 	db := sql.OpenDB(connector)
 	db.SetMaxIdleConns(3)
 	// A pooled connection would otherwise outlive a failover behind the same address.
-	db.SetConnMaxLifetime(30 * time.Second)
+	db.SetConnMaxLifetime(5 * time.Second)
 	return &Server{DB: db, Config: cfg}, nil
 }
 

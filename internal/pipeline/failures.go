@@ -17,17 +17,7 @@ const failureLinger = 250 * time.Millisecond
 
 func unreachable(f cache.Failure) bool { return f.Unreachable }
 
-// attempt has the cache do some work, takes over what it did not do, and reports whether it did all.
-func (l *lane) attempt(origin span, do func() []cache.Failure) bool {
-	recoveries := l.cache.Health().Recoveries
-	failures := do()
-	if slices.ContainsFunc(failures, unreachable) {
-		l.mendedAt.Store(recoveries + 1)
-	}
-	l.fail(origin, failures)
-	return len(failures) == 0
-}
-
+// fail takes over what a cache did not do.
 func (l *lane) fail(origin span, failures []cache.Failure) {
 	if l.Kafka == nil {
 		failures = l.oweUnreachable(origin, failures)

@@ -100,6 +100,10 @@ func (f *flow) distribute(ctx context.Context, parcels <-chan parcel, free chan<
 		}
 		if len(p.Changes) > 0 {
 			origin := span{from: f.from, mark: p.Mark, since: p.CommittedAt, debt: f.debt}
+			if p.Gap != nil && p.Resume.Era != f.from.Era {
+				// No position leads back to this gap for sure: an older one may bridge it.
+				origin.from, origin.debt = &canal.Resume{}, firstDeletes
+			}
 			if err := f.dispatch(ctx, f.lanes, origin, mapper.Map(p.Changes)); err != nil {
 				return err
 			}
@@ -119,5 +123,10 @@ func (t *term) dispatch(ctx context.Context, lanes []*lane, origin span, output 
 			return err
 		}
 	}
-	return t.lookups.submit(ctx, lanes, origin, output.Lookups)
+	for _, asked := range output.Lookups {
+		if err := t.lookups.submit(ctx, lanes, origin, asked); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -36,8 +36,8 @@ type lane struct {
 	sweeps            *sweeps
 	markers           *markers
 
-	// mendedAt is the cache's count of recoveries once the last unreachable shard is back.
-	mendedAt atomic.Uint64
+	// pressing says that some debt is not for a shard that is away.
+	pressing atomic.Bool
 	latency  prometheus.Observer
 }
 
@@ -117,11 +117,20 @@ func (l *lane) delete(ctx context.Context, w *work, final bool) bool {
 		w.invalidations[i].Final = final
 	}
 	l.sweeps.add(w.span, w.invalidations)
-	return l.attempt(w.span, func() []cache.Failure { return l.cache.Apply(ctx, w.invalidations) })
+	failures := l.cache.Apply(ctx, w.invalidations)
+	l.fail(w.span, failures)
+	return len(failures) == 0
 }
 
 // postpone gives up a hold's keys, and keeps their place in the binlog instead.
 func (l *lane) postpone(h *hold, kind debtKind) {
-	l.ledger.owe(l.name, h.span, kind)
+	l.owe(h.span, kind)
 	l.ledger.release(h)
+}
+
+func (l *lane) owe(owed span, kind debtKind) {
+	l.ledger.owe(l.name, owed, kind)
+	if kind == firstDeletes {
+		l.pressing.Store(true)
+	}
 }

@@ -3,10 +3,10 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"invalidator/internal/lookup"
 	"invalidator/internal/mysqlconn"
@@ -14,100 +14,83 @@ import (
 )
 
 const (
-	lookupsLimit  = 8 << 20
-	lookupPortion = 64 << 10
-	lookupPause   = time.Second
-	// abandonAfter is how long the server may reject a lookup before its columns
-	// count as unknown. A server that is away is waited for.
+	lookupsLimit = 4 << 20 // for each rule
+	lookupPause  = time.Second
+	// abandonAfter is how long the server may reject a rule's lookups before their
+	// columns count as unknown. A server that is away is waited for.
 	abandonAfter = time.Minute
 )
 
-// lookups runs the rules' queries beside the stream, once their changes are visible on the source.
+// lookups runs the rules' queries beside the stream, once their changes are
+// visible on the source. Each rule has its own queue, so a slow one holds up no other.
 type lookups struct {
 	*term
-	fresh, failed *queue
+	mu     sync.Mutex
+	queues map[string]*queue
 }
 
-func newLookups(t *term) *lookups {
-	return &lookups{t, newQueue(t.ledger, lookupsLimit, lookupPortion), newQueue(t.ledger, lookupsLimit, lookupPortion)}
-}
-
-func (q *lookups) run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return q.fresh.serve(func(w *work) bool { return q.clock.Visible(w.mark) }, q.resolve)(ctx)
-	})
-	group.Go(func() error {
-		return q.failed.serve(func(w *work) bool { return time.Since(w.queuedAt) > lookupPause }, q.resolve)(ctx)
-	})
-	return group.Wait()
+func (q *lookups) queueOf(rule string) *queue {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.queues[rule] == nil {
+		q.queues[rule] = newQueue(q.ledger, lookupsLimit, 0)
+		worker := &lookupWorker{term: q.term, rule: rule}
+		q.spawn(q.queues[rule].serve(func(w *work) bool { return q.clock.Visible(w.mark) }, worker.resolve))
+	}
+	return q.queues[rule]
 }
 
 // submit never holds up the live stream. A replay, which serves one lane, waits for room.
-func (q *lookups) submit(ctx context.Context, lanes []*lane, origin span, asked []mapping.Lookup) error {
-	if len(asked) == 0 {
-		return nil
-	}
-	w := &work{lookups: slices.Clip(asked), bytes: lookupBytes(asked)}
-	if origin.debt == noDebt {
-		w.hold = q.ledger.open("", origin, lookingUp, len(asked))
-		q.offer(q.fresh, w)
-		return nil
-	}
-	w.hold = q.ledger.open(lanes[0].name, origin, lookingUp, len(asked))
-	if err := await(ctx, func() bool { return !q.failed.full() }); err != nil {
+func (q *lookups) submit(ctx context.Context, lanes []*lane, origin span, asked mapping.Lookup) error {
+	w, waiting := &work{lookup: asked, bytes: asked.Size()}, q.queueOf(asked.Rule())
+	if origin.debt != noDebt {
+		w.hold = q.ledger.open(lanes[0].name, origin, lookingUp, 1)
+		_, err := waiting.put(ctx, w, forever)
 		return err
 	}
-	_, err := q.fresh.put(ctx, w, forever)
-	return err
-}
-
-func lookupBytes(asked []mapping.Lookup) (bytes int) {
-	for _, one := range asked {
-		bytes += one.Size()
-	}
-	return bytes
-}
-
-func (q *lookups) offer(to *queue, w *work) {
-	if to.offer(w) {
-		return
-	}
-	for _, l := range q.lanesOf(w) {
-		q.ledger.owe(l.name, w.span, firstDeletes)
-	}
-	q.ledger.release(w.hold)
-}
-
-func (q *lookups) lanesOf(w *work) []*lane {
-	return slices.DeleteFunc(slices.Clone(q.lanes), func(l *lane) bool { return w.cache != "" && w.cache != l.name })
-}
-
-func (q *lookups) resolve(ctx context.Context, w *work) {
-	var failed []mapping.Lookup
-	for _, one := range w.lookups {
-		output, err := lookup.Run(ctx, q.Source.DB, one)
-		if ctx.Err() != nil {
-			return
+	if w.hold = q.ledger.open("", origin, lookingUp, 1); !waiting.offer(w) {
+		for _, l := range lanes {
+			l.owe(origin, firstDeletes)
 		}
-		if err != nil {
-			q.lookupFailures.WithLabelValues(one.Rule()).Inc()
-			if mysqlconn.Code(err) == 0 || w.failingSince.IsZero() || time.Since(w.failingSince) < abandonAfter {
-				q.Log.Warn("a lookup failed; trying again", zap.String("rule", one.Rule()), zap.Error(err))
-				failed = append(failed, one)
-				continue
-			}
-			q.Log.Error("a lookup keeps failing; its columns count as unknown", zap.String("rule", one.Rule()), zap.Error(err))
-			output = one.Abandon()
-		}
-		if q.dispatch(ctx, q.lanesOf(w), w.span, output) != nil {
-			return
-		}
-	}
-	if len(failed) == 0 {
 		q.ledger.release(w.hold)
+	}
+	return nil
+}
+
+type lookupWorker struct {
+	*term
+	rule         string
+	failingSince time.Time
+}
+
+func (k *lookupWorker) resolve(ctx context.Context, w *work) {
+	output, err := k.run(ctx, w.lookup)
+	if err != nil {
 		return
 	}
-	w.lookups, w.bytes, w.failingSince = failed, lookupBytes(failed), earlier(w.failingSince, time.Now())
-	q.offer(q.failed, w)
+	lanes := slices.DeleteFunc(slices.Clone(k.lanes), func(l *lane) bool { return w.cache != "" && w.cache != l.name })
+	if k.dispatch(ctx, lanes, w.span, output) == nil {
+		k.ledger.release(w.hold)
+	}
+}
+
+// run fails only when ctx ends.
+func (k *lookupWorker) run(ctx context.Context, asked mapping.Lookup) (mapping.Output, error) {
+	for {
+		output, err := lookup.Run(ctx, k.Source.DB, asked)
+		if err == nil || ctx.Err() != nil {
+			k.failingSince = time.Time{}
+			return output, err
+		}
+		k.lookupFailures.WithLabelValues(k.rule).Inc()
+		k.failingSince = earlier(k.failingSince, time.Now())
+		if mysqlconn.Code(err) != 0 && time.Since(k.failingSince) > abandonAfter {
+			k.Log.Error("a lookup keeps failing; its columns count as unknown", zap.String("rule", k.rule), zap.Error(err))
+			return asked.Abandon(), nil
+		}
+		k.Log.Warn("a lookup failed; trying again", zap.String("rule", k.rule), zap.Error(err))
+		if err := sleep(ctx, lookupPause); err != nil {
+			return output, err
+		}
+	}
 }

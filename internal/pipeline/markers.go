@@ -124,20 +124,25 @@ func (m *markers) compareWithPast(ctx context.Context, shard cache.Shard, found 
 }
 
 func (m *markers) oweFrom(from *canal.Resume) {
-	m.ledger.owe(m.name, span{from: from, mark: m.clock.Read(), since: time.Now()}, firstDeletes)
+	// A stream that has just connected has a position, but no transaction in its mark.
+	until := m.clock.Read()
+	if boundary := m.ledger.reading().Resume.Point; until.Before(boundary) {
+		until.Point = boundary
+	}
+	m.owe(span{from: from, mark: until, since: time.Now()}, firstDeletes)
 }
 
-// mark brings a shard's marker up to the stored checkpoint, once that lists the
-// shard: by then it also lists whatever the old marker showed to be owed.
+// mark brings a shard's marker up to the stored checkpoint, once that knows of the
+// shard and of the source: by then it also lists whatever the old marker showed to be owed.
 func (m *markers) mark(ctx context.Context, shard cache.Shard, found *marker) (applied canal.Point, err error) {
 	if found != nil {
 		applied = found.Applied.Point
 	}
-	saved := m.saver.saved.Load()
-	if saved == nil || !slices.Contains(saved.Shards[m.name], shard.ID) {
+	saved, read := m.saver.saved.Load(), m.ledger.reading().Resume.Position
+	if saved == nil || saved.readEra != read.Era || !slices.Contains(saved.Shards[m.name], shard.ID) {
 		return applied, nil
 	}
-	next := marker{markerVersion, saved.Resume, m.ledger.reading().Resume.Position}
+	next := marker{markerVersion, saved.Resume, read}
 	for _, debt := range saved.Debts {
 		if debt.Cache == m.name && debt.From.Before(next.Applied.Point) {
 			next.Applied = debt.From

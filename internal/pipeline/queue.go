@@ -12,22 +12,20 @@ import (
 // workOverhead is roughly what a piece of work takes beside its keys: its hold and its positions.
 const workOverhead = 1 << 10
 
-// work is a hold with what is to be done: one of invalidations, lookups and failures.
+// work is a hold with what is to be done: invalidations, a lookup or failures.
 type work struct {
 	*hold
 	invalidations []mapping.Invalidation
-	lookups       []mapping.Lookup
+	lookup        mapping.Lookup
 	failures      []cache.Failure
 	bytes         int
 	queuedAt      time.Time
-	// failingSince is for lookups.
-	failingSince time.Time
 }
 
 // queue hands work from any goroutines to one, and holds a bounded number of bytes.
 type queue struct {
 	ledger *ledger
-	// limit bounds the queue, and portion what one take returns.
+	// limit bounds the queue, and portion what one take merges.
 	limit, portion int
 	arrived, room  chan struct{}
 
@@ -116,7 +114,7 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
 		next := q.waiting[0]
-		if taken != nil && (taken.bytes >= q.portion || taken.cache != next.cache) || !due(next) {
+		if taken != nil && taken.bytes >= q.portion || !due(next) {
 			break
 		}
 		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-next.bytes-workOverhead
@@ -126,9 +124,8 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 		}
 		q.ledger.merge(taken.hold, next.hold)
 		taken.invalidations = append(taken.invalidations, next.invalidations...)
-		taken.lookups = append(taken.lookups, next.lookups...)
 		taken.failures = append(taken.failures, next.failures...)
-		taken.bytes, taken.failingSince = taken.bytes+next.bytes, earlier(taken.failingSince, next.failingSince)
+		taken.bytes += next.bytes
 	}
 	return taken, len(q.waiting) == 0
 }

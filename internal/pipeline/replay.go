@@ -15,14 +15,20 @@ const replayPause = 250 * time.Millisecond
 // replayDebts pays the lane's debts of one kind. Each kind has its own replay,
 // so that first deletes never wait for a replica.
 func (l *lane) replayDebts(ctx context.Context, kind debtKind) error {
+	var recoveries uint64
 	for {
 		if err := sleep(ctx, replayPause); err != nil {
 			return err
 		}
-		// A replay would only fail again while the shard that it is for is still away.
-		health := l.cache.Health()
-		if !l.hasRoom() || kind == firstDeletes && health.Degraded && health.Recoveries < l.mendedAt.Load() {
+		if !l.hasRoom() {
 			continue
+		}
+		if health := l.cache.Health(); kind == firstDeletes {
+			// A replay for a shard that is still away would only fail again.
+			if !l.pressing.Swap(false) && health.Degraded && health.Recoveries == recoveries {
+				continue
+			}
+			recoveries = health.Recoveries
 		}
 		if debt := l.ledger.takeDebt(l.name, kind); debt != nil {
 			if err := l.replay(ctx, debt); err != nil {

@@ -26,12 +26,18 @@ const (
 type saver struct {
 	*term
 	lease *state.Lease
-	saved atomic.Pointer[state.Checkpoint]
+	saved atomic.Pointer[savedCheckpoint]
 
 	// These describe the last save.
 	tenure  uint64
 	resume  *canal.Resume
 	summary []byte
+}
+
+type savedCheckpoint struct {
+	state.Checkpoint
+	// readEra is the era that the stream had reached, which the checkpoint may not have.
+	readEra int64
 }
 
 func (s *saver) run(ctx context.Context) error {
@@ -72,12 +78,13 @@ func (s *saver) saveIfChanged(ctx context.Context, v view) error {
 		return err
 	}
 	s.tenure, s.resume, s.summary = tenure, v.checkpoint, summary
-	s.saved.Store(&saved)
+	s.saved.Store(&savedCheckpoint{saved, v.Resume.Era})
 	return nil
 }
 
 func (s *saver) movedOn(v view) bool {
-	return s.resume.Layouts != v.checkpoint.Layouts || s.resume.Before(v.foreign) && s.resume.Before(v.checkpoint.Point)
+	return s.saved.Load().readEra != v.Resume.Era || s.resume.Layouts != v.checkpoint.Layouts ||
+		s.resume.Before(v.foreign) && s.resume.Before(v.checkpoint.Point)
 }
 
 func (s *saver) build(v view, place state.Placer) state.Checkpoint {

@@ -46,7 +46,7 @@ func (s *sweeps) full() bool {
 func (s *sweeps) add(origin span, invalidations []mapping.Invalidation) {
 	for _, inv := range invalidations {
 		if len(inv.Sweeps) > 0 && !s.gather(origin, inv) {
-			s.ledger.owe(s.name, origin, firstDeletes)
+			s.owe(origin, firstDeletes)
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (s *sweeps) run(ctx context.Context) error {
 		s.hold, s.waiting, s.seen = nil, nil, map[sweepKey]struct{}{}
 		s.mu.Unlock()
 
-		s.attempt(h.span, func() []cache.Failure { return s.cache.Sweep(ctx, pass) })
+		s.fail(h.span, s.cache.Sweep(ctx, pass))
 		s.ledger.release(h)
 	}
 }

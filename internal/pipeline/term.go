@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -28,22 +29,24 @@ type term struct {
 	withheld *withheld
 	saver    *saver
 	broken   broken
+	// spawn runs a part until the term ends, and ends the term if the part fails.
+	spawn func(func(context.Context) error)
 	// started is set once the first checkpoint is stored.
 	started atomic.Bool
 }
 
 func (p *Pipeline) lead(ctx context.Context, lease *state.Lease) error {
 	t := &term{Pipeline: p, clock: visibility.New(p.Source, p.Replicas, p.Delay, p.Log), ledger: newLedger(), withheld: newWithheld(p.Store)}
-	t.lookups, t.saver = newLookups(t), &saver{term: t, lease: lease}
+	t.lookups, t.saver = &lookups{term: t, queues: map[string]*queue{}}, &saver{term: t, lease: lease}
 	for _, c := range p.Caches.All() {
 		t.lanes = append(t.lanes, newLane(t, c))
 	}
 	defer p.term.Store(nil)
 
 	group, working := errgroup.WithContext(ctx)
-	spawn := func(run func(context.Context) error) { group.Go(func() error { return run(working) }) }
-	spawn(lease.Keep)
-	spawn(func(ctx context.Context) error { return t.start(ctx, spawn) })
+	t.spawn = func(run func(context.Context) error) { group.Go(func() error { return run(working) }) }
+	t.spawn(lease.Keep)
+	t.spawn(t.start)
 	err := group.Wait()
 
 	if ctx.Err() != nil && t.started.Load() {
@@ -58,7 +61,7 @@ func (p *Pipeline) lead(ctx context.Context, lease *state.Lease) error {
 }
 
 // start sets the leader's parts going, each as soon as it has what it needs.
-func (t *term) start(ctx context.Context, spawn func(func(context.Context) error)) error {
+func (t *term) start(ctx context.Context) error {
 	var from *canal.Resume
 	err := mysqlconn.Persist(ctx, t.Log, "read the checkpoint", func() (err error) {
 		from, err = t.restore(ctx)
@@ -70,12 +73,11 @@ func (t *term) start(ctx context.Context, spawn func(func(context.Context) error
 	live := t.newFlow(from, t.lanes, noDebt)
 	live.passed, t.stream = t.ledger.advance, live.stream
 	t.term.Store(t)
-	spawn(live.run)
-	spawn(t.lookups.run)
-	spawn(func(ctx context.Context) error { return t.Table.Run(ctx, t.Retrier) })
+	t.spawn(live.run)
+	t.spawn(func(ctx context.Context) error { return t.Table.Run(ctx, t.Retrier) })
 	for _, l := range t.lanes {
 		for _, run := range l.workers() {
-			spawn(run)
+			t.spawn(run)
 		}
 	}
 
@@ -83,13 +85,13 @@ func (t *term) start(ctx context.Context, spawn func(func(context.Context) error
 		return err
 	}
 	t.Log.Info("leading", zap.Stringer("position", t.ledger.view().checkpoint.Position))
-	spawn(func(ctx context.Context) error { return t.clock.Run(ctx, t.ledger.busy) })
-	spawn(t.withheld.watch)
-	spawn(t.watchBrokenRules)
-	spawn(t.keepFilters)
+	t.spawn(func(ctx context.Context) error { return t.clock.Run(ctx, t.ledger.busy, t.stream.Reconnect) })
+	t.spawn(t.withheld.watch)
+	t.spawn(t.watchBrokenRules)
+	t.spawn(t.keepFilters)
 	for _, l := range t.lanes {
-		spawn(func(ctx context.Context) error { return l.replayDebts(ctx, firstDeletes) })
-		spawn(func(ctx context.Context) error { return l.replayDebts(ctx, secondDeletes) })
+		t.spawn(func(ctx context.Context) error { return l.replayDebts(ctx, firstDeletes) })
+		t.spawn(func(ctx context.Context) error { return l.replayDebts(ctx, secondDeletes) })
 	}
 
 	// A shard gets its marker once the checkpoint lists it.
@@ -101,7 +103,7 @@ func (t *term) start(ctx context.Context, spawn func(func(context.Context) error
 	t.checkShards(ctx)
 	t.started.Store(true)
 	for _, l := range t.lanes {
-		spawn(l.markers.run)
+		t.spawn(l.markers.run)
 	}
 	return t.saver.run(ctx)
 }
@@ -121,11 +123,11 @@ func (t *term) restore(ctx context.Context) (*canal.Resume, error) {
 		if owed.from, err = t.Store.Resume(ctx, debt.From); err != nil {
 			return nil, err
 		}
-		if t.Caches.Get(debt.Cache) == nil {
+		if i := slices.IndexFunc(t.lanes, func(l *lane) bool { return l.name == debt.Cache }); i >= 0 {
+			t.lanes[i].owe(owed, owed.debt)
+		} else {
 			t.Log.Warn("a cache that is owed deletes is not among --redis; they are kept for its return", zap.String("cache", debt.Cache))
 			t.ledger.shelve(debt.Cache, owed)
-		} else {
-			t.ledger.owe(debt.Cache, owed, owed.debt)
 		}
 	}
 	for _, l := range t.lanes {

@@ -75,6 +75,13 @@ func (p *Proxy) Retarget(addr string) {
 	p.dropAll()
 }
 
+// Divert sends new connections to addr and leaves the open ones, as a change in DNS does.
+func (p *Proxy) Divert(addr string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = addr
+}
+
 // Close ends the proxy and waits for its goroutines.
 func (p *Proxy) Close() {
 	p.Cut()

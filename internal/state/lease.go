@@ -69,9 +69,9 @@ func (l *Lease) take(ctx context.Context, taken func() error) error {
 	var verdict error
 	err := mysqlconn.Persist(ctx, l.log, "use the state database", func() error {
 		l.server.DropIdle()
-		conn, err := l.server.Conn(ctx)
+		conn, err := l.server.Session(ctx)
 		if err != nil {
-			return l.server.Explain(err)
+			return err
 		}
 		t := &tenure{conn: conn}
 		got, err := t.lock(ctx, l.lockName(), 0)

@@ -25,6 +25,7 @@ const (
 type Clock struct {
 	delay time.Duration
 	log   *zap.Logger
+	moved func()
 
 	mu sync.Mutex
 	// read is the live stream's latest mark, and eraStart the first of its era.
@@ -113,8 +114,10 @@ func (c *Clock) Replicas() []Replica {
 }
 
 // Run probes each server: often while busy says that work is waiting, seldom
-// otherwise. It fails only if a server refuses us before it has ever answered.
-func (c *Clock) Run(ctx context.Context, busy func() bool) error {
+// otherwise. It calls moved when the source's address leads to another server
+// than the stream reads, and fails only if a server refuses us before it has ever answered.
+func (c *Clock) Run(ctx context.Context, busy func() bool, moved func()) error {
+	c.moved = moved
 	group, ctx := errgroup.WithContext(ctx)
 	for _, server := range c.servers {
 		group.Go(func() error { return c.watch(ctx, server, busy) })
@@ -159,6 +162,9 @@ func (c *Clock) probe(ctx context.Context, server *watched) error {
 	frontier, err := canal.Probe(ctx, server.Server, read)
 	if err != nil {
 		server.DropIdle()
+	}
+	if server == c.servers[0] && frontier.Server != "" && frontier.Server != read.Server {
+		c.moved()
 	}
 
 	c.mu.Lock()
