@@ -2,7 +2,6 @@ package deadletter
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 	"sync"
 	"time"
@@ -62,15 +61,8 @@ func (q *queue) step(ctx context.Context) (time.Duration, error) {
 func (q *queue) settle(ctx context.Context, tried, failed []retry.Task) {
 	// Merging rewrites the keys, so it is done once: when tasks become letters.
 	letters := retry.Pack(slices.DeleteFunc(slices.Clone(failed), func(t retry.Task) bool { return !t.Dead }))
-	left := append(slices.DeleteFunc(failed, func(t retry.Task) bool { return t.Dead }), letters...)
-	err := q.dead.Add(letters, func() error {
-		return q.write(ctx, func(tx *sql.Tx) error {
-			if err := q.remove(ctx, tx, without(tried, left)); err != nil {
-				return err
-			}
-			return q.put(ctx, tx, left)
-		})
-	})
+	left := slices.DeleteFunc(failed, func(t retry.Task) bool { return t.Dead })
+	err := q.dead.Add(letters, func() error { return q.insert(ctx, left, letters, tried...) })
 	if err == nil {
 		q.retrier.NoteLetters(letters)
 	} else if ctx.Err() == nil {

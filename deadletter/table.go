@@ -70,17 +70,29 @@ func (t *Table) Enqueue(ctx context.Context, tasks []retry.Task) error {
 		case t.enqueued <- struct{}{}:
 		default:
 		}
-		return t.insert(ctx, retry.Pack(tasks))
+		return t.insert(ctx, retry.Pack(tasks), nil)
 	})
 }
 
 // Add implements retry.DeadLetters. A letter that is added twice is kept once.
 func (t *Table) Add(ctx context.Context, letters []retry.Task) error {
-	return t.dead.Add(letters, func() error { return t.insert(ctx, letters) })
+	return t.dead.Add(letters, func() error { return t.insert(ctx, nil, letters) })
 }
 
-func (t *Table) insert(ctx context.Context, tasks []retry.Task) error {
-	if err := t.write(ctx, func(tx *sql.Tx) error { return t.put(ctx, tx, tasks) }); err != nil {
+// insert stores tasks and new letters in place of the replaced ones.
+func (t *Table) insert(ctx context.Context, tasks, letters []retry.Task, replaced ...retry.Task) error {
+	err := t.write(ctx, func(tx *sql.Tx) error {
+		fresh, err := t.withoutTwins(ctx, tx, letters)
+		if err != nil {
+			return err
+		}
+		kept := slices.Concat(tasks, fresh)
+		if err := t.remove(ctx, tx, without(replaced, kept)); err != nil {
+			return err
+		}
+		return t.put(ctx, tx, kept)
+	})
+	if err != nil {
 		return fmt.Errorf("write to the retry table: %w", err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"slices"
 	"strings"
@@ -69,17 +70,17 @@ func (t *Table) put(ctx context.Context, tx *sql.Tx, tasks []retry.Task) error {
 			}
 			rows = append(rows, t.name, task.ID, status, clip(task.Work.Rule, 1024), clip(task.Work.Cache, 255),
 				clip(task.Origin, 600), task.Attempts, task.LastError, task.ChangedAt.UTC(), task.TriedAt.UTC(), task.Due.UTC(),
-				len(body), task.Dead && t.topic != nil)
+				len(body), digest(body), task.Dead && t.topic != nil)
 			bodies = append(bodies, t.name, task.ID, body)
 			size += len(body)
 		}
 		if _, err := tx.ExecContext(ctx, `INSERT INTO invalidator.retries
-			(name, id, status, rule, cache, origin, attempts, last_error, changed_at, tried_at, due_at, size, unpublished)
+			(name, id, status, rule, cache, origin, attempts, last_error, changed_at, tried_at, due_at, size, digest, unpublished)
 			VALUES `+tuples(count, len(rows)/count)+` ON DUPLICATE KEY UPDATE
 			unpublished = IF(status = 'retrying', VALUES(unpublished), unpublished),
 			status = IF(status = 'retrying', VALUES(status), status),
 			attempts = VALUES(attempts), last_error = VALUES(last_error),
-			tried_at = VALUES(tried_at), due_at = VALUES(due_at), size = VALUES(size)`, rows...); err != nil {
+			tried_at = VALUES(tried_at), due_at = VALUES(due_at), size = VALUES(size), digest = VALUES(digest)`, rows...); err != nil {
 			return err
 		}
 		if _, err := tx.ExecContext(ctx, "INSERT INTO invalidator.retry_work (name, id, body) VALUES "+tuples(count, 3)+
@@ -89,6 +90,40 @@ func (t *Table) put(ctx context.Context, tx *sql.Tx, tasks []retry.Task) error {
 		tasks = tasks[count:]
 	}
 	return nil
+}
+
+func digest(body []byte) []byte {
+	sum := sha256.Sum256(body)
+	return sum[:]
+}
+
+// withoutTwins leaves out the letters whose work an unresolved one already holds,
+// as when both deletes of a key fail, or its row keeps changing.
+func (t *Table) withoutTwins(ctx context.Context, tx *sql.Tx, letters []retry.Task) ([]retry.Task, error) {
+	var fresh []retry.Task
+	for page := range slices.Chunk(letters, pageRows) {
+		args, digests := []any{t.name}, make([]string, len(page))
+		for i, letter := range page {
+			body, err := encodeBody(letter)
+			if err != nil {
+				return nil, err
+			}
+			digests[i] = string(digest(body))
+			args = append(args, []byte(digests[i]))
+		}
+		// Locking makes two twins that arrive together take turns.
+		held, err := mysqlconn.Records(ctx, tx, `SELECT digest FROM invalidator.retries FORCE INDEX (by_digest)
+			WHERE name = ? AND status = 'dead' AND digest IN `+tuples(1, len(page))+" FOR UPDATE", args...)
+		if err != nil {
+			return nil, err
+		}
+		for i, letter := range page {
+			if !slices.ContainsFunc(held, func(twin map[string]string) bool { return twin["digest"] == digests[i] }) {
+				fresh = append(fresh, letter)
+			}
+		}
+	}
+	return fresh, nil
 }
 
 // encodeBody keeps an unreadable message as it came, for a release that can read it.

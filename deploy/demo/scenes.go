@@ -78,7 +78,7 @@ func (s *stage) showDeadLetter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	say("The deletes of product:3 fail their retry too, and become dead letters.")
+	say("The deletes of product:3 fail their retry too, and become a dead letter.")
 	if err := s.showCommand("deadletter", "list"); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ cp deploy/package/{postinst,prerm} "$work"
 
 common=$work/common
 mkdir -p "$common"/{completion,deploy}
-cp -R rules.yaml docs "$common"
+cp -R README.md rules.yaml docs "$common"
 cp deploy/{alerts.yaml,dashboard.json,grants.sql,redis.acl,invalidator.env,invalidator.service} "$common/deploy"
 for shell in bash zsh fish; do
 	bin/invalidator completion $shell >"$common/completion/invalidator.$shell"

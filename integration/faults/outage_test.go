@@ -119,10 +119,9 @@ func testRefusedKey(t *testing.T, name string, args ...string) {
 	awaitMetric(t, d, "dead_letters", positive)
 	d.Settle()
 	d.Stop()
-	for _, letter := range letters(t, r, "--name", name) {
-		if text := string(letter); !strings.Contains(text, `"item:7"`) || strings.Contains(text, `"item:8"`) {
-			t.Errorf("the letter is not just for the refused key: %s", text)
-		}
+	listed := letters(t, r, "--name", name)
+	if text := fmt.Sprintf("%s", listed); len(listed) != 1 || !strings.Contains(text, `"item:7"`) || strings.Contains(text, `"item:8"`) {
+		t.Errorf("want one letter, for just the refused key; got %s", text)
 	}
 
 	r.Kept("item:7")

@@ -12,8 +12,8 @@ type Querier interface {
 
 // Records reads a small result by column name, as SHOW statements need, whose
 // columns vary with the server. NULL reads as the empty string.
-func Records(ctx context.Context, db Querier, query string) ([]map[string]string, error) {
-	rows, err := db.QueryContext(ctx, query)
+func Records(ctx context.Context, db Querier, query string, args ...any) ([]map[string]string, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"invalidator/internal/mysqlconn"
@@ -30,7 +29,7 @@ func (s *Store) OweSweep(ctx context.Context, rule, pattern string) error {
 // OwedSweeps lists the rules that are owed a sweep.
 func (s *Store) OwedSweeps(ctx context.Context) ([]OwedSweep, error) {
 	records, err := mysqlconn.Records(ctx, s.server,
-		fmt.Sprintf("SELECT rule, pattern, since, renewed FROM invalidator.owed_sweeps WHERE name = X'%x' ORDER BY rule", s.name))
+		"SELECT rule, pattern, since, renewed FROM invalidator.owed_sweeps WHERE name = ? ORDER BY rule", s.name)
 	if isMissing(err) {
 		return nil, nil
 	}
