@@ -63,14 +63,14 @@ func (l *lab) bookmark(ctx context.Context, c consumer) (launcher, error) {
 	if c == theDaemon || c == thePlain {
 		return l.bookmarkDaemon(ctx, c)
 	}
+	if c.isPeer() {
+		return l.bookmarkPeer(ctx, c)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return launcher{}, err
 	}
 	from, err := l.position(ctx)
-	if c.isPeer() {
-		return l.peer(c, from), err
-	}
 	return launcher{consumer: c, command: []string{
 		self, string(c), "--mysql", l.mysql.Addr, "--redis", l.shards()[0].Addr, fmt.Sprint("--cluster=", l.cluster != nil),
 		fmt.Sprint("--mariadb=", l.Flavor == servers.MariaDB), "--file", from.Name, "--offset", fmt.Sprint(from.Pos),

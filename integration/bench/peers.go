@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-
-	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
 // warmUpRows is how much of the backlog a JVM peer reads before it starts again, to be timed.
@@ -42,12 +40,18 @@ func (b *bench) buildPeers(ctx context.Context) error {
 	return nil
 }
 
-// peer returns a command that lacks only the number of rows to warm up on.
-func (l *lab) peer(c consumer, from mysql.Position) launcher {
+// bookmarkPeer returns a command that lacks only the number of rows to warm up on.
+func (l *lab) bookmarkPeer(ctx context.Context, c consumer) (launcher, error) {
+	// Canal cannot log in with an empty password, such as root's.
+	if err := l.exec(ctx, `CREATE USER IF NOT EXISTS peer IDENTIFIED BY 'peer';
+		GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO peer`); err != nil {
+		return launcher{}, err
+	}
+	from, err := l.position(ctx)
 	target := filepath.Join(l.peerProject(c), "target")
 	return launcher{consumer: c, stdout: os.Stderr, command: []string{
 		"java", "-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + l.dir,
 		"-cp", target + "/classes:" + target + "/dependency/*",
 		mainClasses[c], l.mysql.Addr, l.redis.Addr, from.Name, fmt.Sprint(from.Pos),
-	}}
+	}}, err
 }

@@ -10,7 +10,7 @@ import (
 type reading struct {
 	lab      lab
 	consumer consumer
-	// watch takes the figures from the running consumer, for which that many rows are cached.
+	// watch takes the figures from the running consumer, on a backlog of that many rows.
 	watch func(p process, rows int) error
 	// before, unless it is nil, is called just before the consumer starts.
 	before func()
@@ -19,7 +19,7 @@ type reading struct {
 // reading adds the consumer's catch-up rate to each of the lines.
 func (l lab) reading(ctx context.Context, c consumer, rates ...line) reading {
 	return reading{lab: l, consumer: c, watch: func(p process, rows int) error {
-		took, err := l.timeDeletes(ctx, p, rows)
+		took, err := l.timeDeletes(ctx, p, c.cachedRows(rows))
 		for _, rate := range rates {
 			rate.addRate(c, rows, took)
 		}
@@ -44,20 +44,19 @@ func (l *lab) readBacklog(ctx context.Context, write backlog, rows, rounds int, 
 		return err
 	}
 	for i, r := range readings {
-		reader, cached := launchers[i], rows
+		reader := launchers[i]
 		if r.consumer == theStream {
-			cached = streamRows
 			reader.command = append(reader.command, "--end-file", end.Name, "--end-offset", fmt.Sprint(end.Pos))
 		} else if r.consumer.isPeer() {
 			reader.command = append(reader.command, fmt.Sprint(min(rows, warmUpRows)))
 		}
-		if err := r.lab.cache(ctx, cached); err != nil {
+		if err := r.lab.cache(ctx, r.consumer.cachedRows(rows)); err != nil {
 			return err
 		}
 		if r.before != nil {
 			r.before()
 		}
-		if err := reader.run(func(p process) error { return r.watch(p, cached) }); err != nil {
+		if err := reader.run(func(p process) error { return r.watch(p, rows) }); err != nil {
 			return err
 		}
 	}

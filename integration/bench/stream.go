@@ -23,8 +23,15 @@ type stream struct {
 	started bool
 }
 
-// streamRows is how many rows to cache for the stream.
 const streamRows = 2
+
+// cachedRows returns how many of a backlog's rows to cache for the consumer.
+func (c consumer) cachedRows(rows int) int {
+	if c == theStream {
+		return streamRows
+	}
+	return rows
+}
 
 // Run reads until ctx ends.
 func (s *stream) Run(ctx context.Context) error {

@@ -1,6 +1,7 @@
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import com.alibaba.otter.canal.common.AbstractCanalLifeCycle;
+import com.alibaba.otter.canal.common.alarm.LogAlarmHandler;
 import com.alibaba.otter.canal.filter.aviater.AviaterRegexFilter;
 import com.alibaba.otter.canal.parse.inbound.mysql.MysqlEventParser;
 import com.alibaba.otter.canal.parse.index.MemoryLogPositionManager;
@@ -29,9 +30,11 @@ public final class Canal extends AbstractCanalLifeCycle implements CanalEventSin
     MysqlEventParser parser = new MysqlEventParser();
     parser.setDestination("bench");
     parser.setSlaveId(4242);
-    parser.setMasterInfo(new AuthenticationInfo(new InetSocketAddress(mysql.getHost(), mysql.getPort()), "root", ""));
+    parser.setMasterInfo(new AuthenticationInfo(new InetSocketAddress(mysql.getHost(), mysql.getPort()), "peer", "peer"));
     parser.setMasterPosition(new EntryPosition(file, offset));
-    parser.setLogPositionManager(new MemoryLogPositionManager());
+    MemoryLogPositionManager positions = new MemoryLogPositionManager();
+    positions.start();
+    parser.setLogPositionManager(positions);
     parser.setEventFilter(new AviaterRegexFilter("shop\\.items"));
     parser.setFieldFilter("shop.items:id/sku");
     parser.setParallel(true);
@@ -39,6 +42,12 @@ public final class Canal extends AbstractCanalLifeCycle implements CanalEventSin
     parser.setParallelBufferSize(1024);
     parser.setReceiveBufferSize(1 << 20);
     parser.setEventSink(new Canal(unlinker));
+    parser.setAlarmHandler(new LogAlarmHandler() {
+      @Override
+      public void sendAlarm(String destination, String message) {
+        Unlinker.fail(new IllegalStateException(message)); // the parser would retry for ever
+      }
+    });
     parser.start();
     return parser::stop;
   }

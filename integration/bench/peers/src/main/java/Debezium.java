@@ -17,6 +17,7 @@ import redis.clients.jedis.HostAndPort;
 public final class Debezium {
   public static void main(String[] args) throws Exception {
     System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+    java.util.logging.Logger.getLogger("").setLevel(java.util.logging.Level.WARNING);
     Unlinker.run(args, Debezium::start);
   }
 
@@ -28,8 +29,9 @@ public final class Debezium {
         Map.entry("connector.class", "io.debezium.connector.mysql.MySqlConnector"),
         Map.entry("database.hostname", mysql.getHost()),
         Map.entry("database.port", "" + mysql.getPort()),
-        Map.entry("database.user", "root"),
-        Map.entry("database.password", ""),
+        Map.entry("database.user", "peer"),
+        Map.entry("database.password", "peer"),
+        Map.entry("driver.allowPublicKeyRetrieval", "true"),
         Map.entry("database.server.id", "4242"),
         Map.entry("database.ssl.mode", "disabled"),
         Map.entry("database.include.list", "shop"),
