@@ -120,12 +120,6 @@ func (s *Stream) apply(ctx context.Context, statement schema.Statement) error {
 		}
 	}
 	widened := effect.Widened
-	for _, table := range effect.Widened {
-		// Cached keys have the shapes of the old layout, such as a label that has now gone.
-		if former := before.Catalog.Table(table.Name); former != nil && former != table && !former.Uncertain {
-			widened = append(widened, former)
-		}
-	}
 	for _, name := range effect.Altered {
 		// What we fetched may already have had this change, or later ones.
 		unproven := slices.Contains(before.unprovenAt(s.now.Point), name)
