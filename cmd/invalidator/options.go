@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,6 +51,7 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,48}$`)
 
 // Validate is called by kong.
 func (o *options) Validate() error {
+	o.Redis, o.Replica = splitURLs(o.Redis), splitURLs(o.Replica)
 	switch {
 	case !validName.MatchString(o.Name):
 		return errors.New("--name takes up to 48 letters, digits, '-' and '_'")
@@ -74,7 +76,7 @@ func (o *options) openState() (*mysqlconn.Server, error) {
 
 func (o *options) openReplicas() ([]*mysqlconn.Server, error) {
 	var replicas []*mysqlconn.Server
-	for _, address := range splitURLs(o.Replica) {
+	for _, address := range o.Replica {
 		replica, err := o.openMySQL("replica", address)
 		if err != nil {
 			return nil, err
@@ -99,7 +101,7 @@ func (o *options) openCaches() (*cache.Set, error) {
 	if len(o.Redis) == 0 {
 		return nil, errors.New("give --redis redis://host:port, or set INVALIDATOR_REDIS")
 	}
-	caches, err := cache.Open(splitURLs(o.Redis), o.log)
+	caches, err := cache.Open(o.Redis, o.log)
 	if err != nil {
 		return nil, fmt.Errorf("--redis: %w", err)
 	}
@@ -135,11 +137,11 @@ func (o *options) retryPolicy() retry.Policy {
 // nextURL finds a separator only where a URL follows, since a password may hold a comma.
 var nextURL = regexp.MustCompile(`[,\s]+((?:[\w-]+=)?(?:rediss?|mysql|mariadb)://)`)
 
-// splitURLs lets one environment variable stand for a repeated flag.
+// splitURLs lets one environment variable stand for a repeated flag, and an empty one for none.
 func splitURLs(values []string) []string {
 	var urls []string
 	for _, value := range values {
 		urls = append(urls, strings.Split(nextURL.ReplaceAllString(value, "\n$1"), "\n")...)
 	}
-	return urls
+	return slices.DeleteFunc(urls, func(url string) bool { return strings.TrimSpace(url) == "" })
 }

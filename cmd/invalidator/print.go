@@ -84,11 +84,11 @@ func (a *jsonArray[T]) add(value T) error {
 }
 
 func (a *jsonArray[T]) close() error {
+	end := "[]"
 	if a.begun {
-		a.out.WriteString("\n]\n")
-	} else {
-		a.out.WriteString("[]\n")
+		end = "\n]"
 	}
+	fmt.Fprintln(a.out, end) // Flush reports a failure
 	return a.out.Flush()
 }
 
@@ -107,10 +107,10 @@ func newTextTable(w io.Writer) textTable {
 func (t textTable) row(cells ...string) {
 	separator := ""
 	for _, cell := range cells {
-		io.WriteString(t.columns, separator+printable(cell))
+		fmt.Fprint(t.columns, separator, printable(cell))
 		separator = "\t"
 	}
-	io.WriteString(t.columns, "\n")
+	fmt.Fprintln(t.columns)
 }
 
 func (t textTable) flush() error {

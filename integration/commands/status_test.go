@@ -60,7 +60,7 @@ func testStatusOfFailures(s session) {
 	daemon := s.Start("--attempts", "1")
 	s.must(s.Redis.Client.ACLSetUser(s.t.Context(), rig.User, "resetkeys", "~invalidator:*").Err())
 	s.SQL("INSERT INTO t VALUES (1)")
-	await("a dead letter", "status", func(r status.Report) bool { return r.DeadLetters > 0 })
+	await("a dead letter", "status", func(r status.Report) bool { return r.DeadLetters == 1 })
 	s.Redis.Kill()
 	s.SQL("INSERT INTO t VALUES (2)")
 	await("a replay to be owed", "status", func(r status.Report) bool { return len(r.OwedReplays) > 0 })
