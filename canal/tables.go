@@ -33,6 +33,8 @@ type tables struct {
 type mappedTable struct {
 	name  schema.Name
 	event []byte
+	// refetched says that the server has been asked about a label in these rows.
+	refetched bool
 
 	// The rest holds for these two.
 	layouts *Layouts
@@ -103,6 +105,14 @@ func (s *Stream) readRows(ctx context.Context, e *wire.Event) error {
 	}
 	if table.decoder != nil {
 		err := s.decode(table, e)
+		if table.decoder.MetUnknownLabel() && !table.refetched {
+			// A label was added without being logged, which the table map does not show.
+			if err := s.refresh(ctx, table.name); err != nil {
+				return err
+			}
+			table.refetched = true
+			return s.readRows(ctx, e)
+		}
 		if err == nil {
 			return nil
 		}

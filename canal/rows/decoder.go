@@ -42,7 +42,11 @@ type Decoder struct {
 	periodColumns []int
 
 	first, second image
+	unknownLabel  bool
 }
+
+// MetUnknownLabel reports whether a row had an ENUM or SET label that the layout lacks.
+func (d *Decoder) MetUnknownLabel() bool { return d.unknownLabel }
 
 // NewDecoder returns a decoder for the selected columns. sel.Table must be what
 // m.Layout returned. TIMESTAMP values are spelled in loc.
@@ -184,7 +188,12 @@ func (d *Decoder) appendChange(buf *Buffer, op Op, data []byte) {
 func (d *Decoder) value(buf *Buffer, slot int, data []byte, c cell) Value {
 	switch {
 	case c.start >= 0:
-		return buf.spell(d.spellers[slot], data[c.start:c.end])
+		value := buf.spell(d.spellers[slot], data[c.start:c.end])
+		if value.State != Known {
+			column := &d.selection.Table.Columns[d.selection.Columns[slot]]
+			d.unknownLabel = d.unknownLabel || len(column.Labels) > 0 && !column.LossyLabels
+		}
+		return value
 	case c.start == cellNull:
 		return Value{State: Null}
 	default:
