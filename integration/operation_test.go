@@ -22,7 +22,7 @@ func testIdle(t *testing.T, r *rig.Rig) {
 	eventually(t, "the checkpoint to reach the newest file", func() bool {
 		var checkpoint state.Checkpoint
 		must(t, json.Unmarshal([]byte(column(t, r, "SELECT checkpoint FROM invalidator.checkpoints")[0]), &checkpoint))
-		return uint64(checkpoint.Resume.File) == newest
+		return checkpoint.Resume.File == newest
 	})
 	// The daemon reads its own checkpoint in the binlog, which must not lead to another.
 	const quiet = 3 * time.Second

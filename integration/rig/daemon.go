@@ -21,7 +21,7 @@ const (
 	stopTimeout  = 15 * time.Second
 )
 
-var httpClient = &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var httpClient = &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 
 // Daemon is one `invalidator run` process. When the test ends it is stopped if
 // need be, and fails the test if it had exited unnoticed, or printed a data
