@@ -49,7 +49,7 @@ func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"start":                    `f:1: a step before the first "## name"`,
 		"## c [postgres]":          `f:1: "postgres" begins none of [mysql80 mysql84 mysql96 mariadb]`,
-		"## c\nstrat":              `f:2: unknown step "strat"`,
+		"## c\nbegin":              `f:2: unknown step "begin"`,
 		"## c\nstart now":          "f:2: start takes no arguments",
 		"## c\nsql":                "f:2: sql needs an argument",
 		"## c\nredis => 1":         "f:2: redis needs an argument",

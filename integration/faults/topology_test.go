@@ -57,14 +57,13 @@ func TestClusterWithAMigrationAndAKilledMaster(t *testing.T) {
 	tr := (&traffic{primary: r.MySQL.DB, reads: r.MySQL.DB, cache: cluster.Client, rows: trafficRows, width: 5}).start(t)
 
 	// A row outside the traffic's, whose key is on the first master.
-	id, slot := trafficRows, 0
-	for ; ; id++ {
-		if slot = int(cluster.Client.ClusterKeySlot(t.Context(), itemKey(id)).Val()); slot < 5000 {
-			break
-		}
+	slotOf := func(id int) int { return int(cluster.Client.ClusterKeySlot(t.Context(), itemKey(id)).Val()) }
+	id := trafficRows
+	for slotOf(id) >= 5000 {
+		id++
 	}
 	cacheIn(t, cluster.Client, items(id, id+1))
-	migrate(t, slot, cluster.Nodes[0], cluster.Nodes[1], func() {
+	migrate(t, slotOf(id), cluster.Nodes[0], cluster.Nodes[1], func() {
 		r.SQL(update(id, id+1))
 		awaitGone(t, cluster.Client, items(id, id+1))
 	})

@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"math/rand/v2"
 	"strconv"
 	"sync"
@@ -136,7 +137,7 @@ func (tr *traffic) compare(t *testing.T) (cached, stale int) {
 		}
 		_, _ = pipe.Exec(t.Context())
 		for id, value := range values {
-			if version, err := value.Int(); err != redis.Nil {
+			if version, err := value.Int(); !errors.Is(err, redis.Nil) {
 				must(t, err)
 				if cached++; version != versions[id] {
 					stale++

@@ -39,7 +39,7 @@ func parseAddress(address string) (*mysql.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Net != "unix" && !(strings.HasPrefix(cfg.Net, "tcp") && isHostPort(cfg.Addr)) {
+	if cfg.Net != "unix" && (!strings.HasPrefix(cfg.Net, "tcp") || !isHostPort(cfg.Addr)) {
 		return nil, errMalformed
 	}
 	if cfg.User == "" {

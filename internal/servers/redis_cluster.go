@@ -85,7 +85,7 @@ func (c *Cluster) form(ctx context.Context, masters int) error {
 
 // knownTo fails until node is serving and lists every node with its slots.
 func (c *Cluster) knownTo(ctx context.Context, node *Redis) error {
-	ranges, err := node.Client.ClusterSlots(ctx).Result()
+	ranges, err := node.Client.ClusterSlots(ctx).Result() //nolint:staticcheck // its successor is not in Redis 6.2
 	if err != nil {
 		return err
 	}
