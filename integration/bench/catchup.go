@@ -20,6 +20,27 @@ func catchUp(title string, write backlog, rows int, mysqlArgs ...string) func(co
 	}
 }
 
+// bulk also reads its backlog with few keys cached, where Redis is less of a limit.
+func bulk(ctx context.Context, b *bench) ([]line, error) {
+	full, few := catchUpLine("1,000-row transactions"), catchUpLine("the same, 1 row in 500 cached")
+	return []line{full, few}, b.inLab(ctx, func(l *lab) error {
+		sparse := *l
+		sparse.sparse = true
+		var readings []reading
+		for _, c := range b.Consumers {
+			switch c {
+			case theStream:
+				readings = append(readings, l.reading(ctx, c, full, few))
+			case theDaemon, theBaseline:
+				readings = append(readings, l.reading(ctx, c, full), sparse.reading(ctx, c, few))
+			default:
+				readings = append(readings, l.reading(ctx, c, full))
+			}
+		}
+		return l.readBacklog(ctx, bulkRows, b.scaled(1_000_000, bulkSize), b.Rounds, readings...)
+	})
+}
+
 func compressed(ctx context.Context, b *bench) ([]line, error) {
 	setting := "--binlog-transaction-compression=ON"
 	if b.Flavor == servers.MariaDB {

@@ -33,6 +33,7 @@ type lab struct {
 	daemonArgs      []string
 	cluster         *servers.Cluster // takes the place of redis
 	tagged          bool             // each row has a tag that lists its first key
+	sparse          bool             // only the first and last row of each thousand are cached
 }
 
 // inLab runs work on servers of its own, and then removes them.
@@ -109,6 +110,9 @@ func (l *lab) cache(ctx context.Context, rows int) error {
 	for first := bystander; first <= rows; first += batch {
 		_, err := l.client().Pipelined(ctx, func(p redis.Pipeliner) error {
 			for id := first; id < min(first+batch, rows+1); id++ {
+				if l.sparse && id%bulkSize > 1 {
+					continue
+				}
 				p.Set(ctx, idKey(id), value, 0)
 				p.Set(ctx, skuKey(id), value, 0)
 				if l.tagged && id != bystander {

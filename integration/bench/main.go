@@ -36,7 +36,7 @@ type measure struct {
 
 var usualMeasures = []measure{
 	{"single", catchUp("single-row transactions", singleRows, 300_000)},
-	{"bulk", catchUp("1,000-row transactions", bulkRows, 1_000_000)},
+	{"bulk", bulk},
 	{"unwatched", catchUp("9 rows in 10 unwatched", mostlyUnwatched, 200_000)},
 	{"quiet", quietLatency},
 	{"busy", busyLatency},

@@ -1,13 +1,7 @@
 package commands
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
-
-	"invalidator/integration/rig"
 )
 
 func testInit(s session) {
@@ -40,23 +34,8 @@ key~(n INT);
 	s.run("check", 0, "binlog_row_image=MINIMAL")
 }
 
-var delimited = regexp.MustCompile(`(?s)DELIMITER (\S+)\r?\n(.*?)DELIMITER ;`)
-
 func testSakila(s session) {
-	folder := cmp.Or(os.Getenv("INVALIDATOR_TEST_SAKILA"), filepath.Join(rig.Root(s.t), "..", "shared", "data"))
-	if _, err := os.Stat(folder); err != nil {
-		s.t.Skip("set INVALIDATOR_TEST_SAKILA to a folder with sakila-mv-schema.sql and sakila-mv-data.sql")
-	}
-	for _, file := range []string{"sakila-mv-schema.sql", "sakila-mv-data.sql"} {
-		script, err := os.ReadFile(filepath.Join(folder, file))
-		s.must(err)
-		// DELIMITER is a command of the mysql client, and the server needs none.
-		s.SQL(strings.TrimSpace(delimited.ReplaceAllStringFunc(string(script), func(block string) string {
-			match := delimited.FindStringSubmatch(block)
-			return strings.ReplaceAll(match[2], match[1], ";")
-		})))
-	}
-	s.SQL("GRANT SELECT, TRIGGER, SHOW VIEW ON sakila.* TO " + rig.User)
+	s.LoadSakila()
 	s.Rules(s.run("init sakila", 0) + "  - {name: title, table: sakila.film, keys: ['film:{film_id}'], verify: {title: $.title, rental_rate: $.rate}}\n")
 	s.set("film:1", `{"title": "ACADEMY DINOSAUR", "rate": 0.99}`)
 	s.Cache("actor:1", "actor:2")

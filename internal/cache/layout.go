@@ -70,7 +70,7 @@ func (c *Cache) discover(ctx context.Context) (*layout, error) {
 		if old != nil && old.unknown == nil {
 			return nil, err
 		}
-		err = downError{fmt.Errorf("no server answers: %w", err)}
+		err = downError{fmt.Errorf("no server can be used: %w", err)}
 		if old == nil {
 			c.log.Warn("Redis is down", zap.Error(withFix(err)))
 		}

@@ -63,7 +63,8 @@ func (l *lane) workers() []func(context.Context) error {
 		l.sweeps.run,
 	}
 	for _, firsts := range l.firsts {
-		workers = append(workers, firsts.serve(atOnce, l.deleteFirst))
+		// With two, Redis has a batch in hand while the other's reply is on its way.
+		workers = append(workers, firsts.serve(atOnce, l.deleteFirst), firsts.serve(atOnce, l.deleteFirst))
 	}
 	return workers
 }

@@ -22,7 +22,7 @@ type work struct {
 	queuedAt      time.Time
 }
 
-// queue hands work from any goroutines to one, and holds a bounded number of bytes.
+// queue hands work between goroutines, and holds a bounded number of bytes.
 type queue struct {
 	ledger *ledger
 	// limit bounds the queue, and portion what one take merges.
@@ -95,7 +95,9 @@ func (q *queue) take(ctx context.Context, due func(*work) bool) (*work, error) {
 		w, empty := q.takeDue(due)
 		switch {
 		case w != nil:
-			signal(q.room)
+			if signal(q.room); !empty {
+				signal(q.arrived) // for another taker
+			}
 			return w, nil
 		case empty:
 			select {
