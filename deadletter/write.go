@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -92,10 +93,7 @@ func (t *Table) put(ctx context.Context, tx *sql.Tx, tasks []retry.Task) error {
 	return nil
 }
 
-func digest(body []byte) []byte {
-	sum := sha256.Sum256(body)
-	return sum[:]
-}
+func digest(body []byte) string { return fmt.Sprintf("%x", sha256.Sum256(body)) }
 
 // withoutTwins leaves out the letters whose work an unresolved one already holds,
 // as when both deletes of a key fail, or its row keeps changing.
@@ -108,8 +106,8 @@ func (t *Table) withoutTwins(ctx context.Context, tx *sql.Tx, letters []retry.Ta
 			if err != nil {
 				return nil, err
 			}
-			digests[i] = string(digest(body))
-			args = append(args, []byte(digests[i]))
+			digests[i] = digest(body)
+			args = append(args, digests[i])
 		}
 		// Locking makes two twins that arrive together take turns.
 		held, err := mysqlconn.Records(ctx, tx, `SELECT digest FROM invalidator.retries FORCE INDEX (by_digest)

@@ -6,7 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,14 +54,15 @@ func (s *shelf[T]) put(ctx context.Context, value *T) (AttachmentID, error) {
 	if err := errors.Join(json.NewEncoder(compressor).Encode(value), compressor.Close()); err != nil {
 		return "", err
 	}
-	sum := sha256.Sum256(body.Bytes())
-	_, err := s.server.ExecContext(ctx,
-		"INSERT IGNORE INTO invalidator.attachments VALUES (?, ?, ?, UTC_TIMESTAMP(6), ?)", s.name, sum[:], s.kind, body.Bytes())
+	id := AttachmentID(fmt.Sprintf("%x", sha256.Sum256(body.Bytes())))
+	// Raw bytes in a running statement can make other sessions' reads of PROCESSLIST fail.
+	_, err := s.server.ExecContext(ctx, "INSERT IGNORE INTO invalidator.attachments VALUES (?, UNHEX(?), ?, UTC_TIMESTAMP(6), FROM_BASE64(?))",
+		s.name, id, s.kind, base64.StdEncoding.EncodeToString(body.Bytes()))
 	if err != nil {
 		return "", fmt.Errorf("store the %s: %w", s.kind, err)
 	}
-	s.using[value] = AttachmentID(hex.EncodeToString(sum[:]))
-	return s.using[value], nil
+	s.using[value] = id
+	return id, nil
 }
 
 // prune is called once a checkpoint is saved, and deletes old attachments that it does not use.

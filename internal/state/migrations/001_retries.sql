@@ -12,7 +12,7 @@ CREATE TABLE IF NOT EXISTS invalidator.retries (
   due_at DATETIME(6) NOT NULL,
   closed_at DATETIME(6) NULL,
   size INT UNSIGNED NOT NULL,
-  digest BINARY(32) NOT NULL,
+  digest BINARY(64) NOT NULL,
   unpublished BOOL NOT NULL,
   PRIMARY KEY (name, id),
   KEY by_status (name, status, id, cache, changed_at),
