@@ -108,7 +108,7 @@ func (s *Stream) Connected() bool { return s.connected.Load() }
 func (s *Stream) Reconnect() { s.outdated.Store(true) }
 
 // Next waits for the next batch, whose changes live in buffer. There is one on
-// each connect and at least one a second while connected. It fails only when
+// each connect and about one a second at least while connected. It fails only when
 // ctx, which must be the same in every call, ends, or with a refusal.
 func (s *Stream) Next(ctx context.Context, buffer *rows.Buffer) (Batch, error) {
 	buffer.Reset()

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	heartbeat = 500 * time.Millisecond
+	heartbeat = time.Second
 	// A link that stays silent for this many heartbeats is taken for dead.
-	silence    = 12 * heartbeat
+	silence    = 6 * heartbeat
 	bufferSize = 256 << 10
 )
 

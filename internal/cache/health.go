@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	healthyProbeEvery = 500 * time.Millisecond
+	healthyProbeEvery = time.Second
 	downProbeEvery    = 200 * time.Millisecond
 )
 

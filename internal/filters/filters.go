@@ -19,6 +19,8 @@ import (
 
 const (
 	rulesPoll = 100 * time.Millisecond
+	// idlePoll serves while no rule has a filter.
+	idlePoll = time.Second
 	// maxBuilds bounds the table scans under way, yet lets small tables pass a large one.
 	maxBuilds = 2
 )
@@ -65,13 +67,16 @@ func run(ctx context.Context, cfg Config, timing timing) error {
 	defer keepers.Wait()
 
 	var applied *mapping.Rules
-	for ok := true; ok; ok = sleep(ctx, rulesPoll) {
+	for ok, poll := true, rulesPoll; ok; ok = sleep(ctx, poll) {
 		rules, _ := cfg.Rules()
 		if rules == applied || rules == nil {
 			continue
 		}
 		applied = rules
 		wanted := definitions(rules, cfg.Caches.Names())
+		if poll = rulesPoll; len(wanted) == 0 {
+			poll = idlePoll
+		}
 		for d, stop := range stops {
 			if wanted[d] == nil {
 				stop()

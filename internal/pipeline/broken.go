@@ -12,7 +12,7 @@ import (
 	"invalidator/mapping"
 )
 
-const brokenInterval = 500 * time.Millisecond
+const brokenInterval = 2 * time.Second
 
 // broken names the rules that the tables no longer fit. They stay in force.
 type broken struct{ names atomic.Pointer[[]string] }

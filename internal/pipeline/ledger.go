@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"maps"
 	"sync"
 	"time"
@@ -89,6 +90,8 @@ type ledger struct {
 	// shards lists for each cache the shards that have forgotten no delete but those owed.
 	shards map[string][]string
 	live   progress
+	// stirred, unless it is nil, is closed by the next hold.
+	stirred chan struct{}
 }
 
 // progress is where the live stream is.
@@ -125,12 +128,40 @@ func (l *ledger) busy() bool {
 	return len(l.holds) > 0
 }
 
+// pause paces a periodic job. It waits for short if there is work, and otherwise
+// until short after some arrives, or for long. So an idle daemon seldom wakes.
+func (l *ledger) pause(ctx context.Context, short, long time.Duration) error {
+	l.mu.Lock()
+	if l.stirred == nil && len(l.holds) == 0 {
+		l.stirred = make(chan struct{})
+	}
+	stirred := l.stirred
+	l.mu.Unlock()
+	if stirred != nil {
+		select {
+		case <-stirred:
+		case <-ctx.Done():
+		case <-time.After(long):
+			return nil
+		}
+	}
+	return sleep(ctx, short)
+}
+
 func (l *ledger) open(cache string, origin span, at stage, items int) *hold {
 	h := &hold{origin, cache, at, items}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.holds[h] = struct{}{}
+	l.enter(h)
 	return h
+}
+
+func (l *ledger) enter(h *hold) {
+	l.holds[h] = struct{}{}
+	if l.stirred != nil {
+		close(l.stirred)
+		l.stirred = nil
+	}
 }
 
 func (l *ledger) release(h *hold) {
@@ -163,7 +194,8 @@ func (l *ledger) owe(cache string, owed span, kind debtKind) {
 		return
 	}
 	debt := &hold{span: owed, cache: cache, stage: replaying}
-	l.accruing[account{cache, kind}], l.holds[debt] = debt, struct{}{}
+	l.accruing[account{cache, kind}] = debt
+	l.enter(debt)
 }
 
 // shelve keeps a debt in the checkpoint without counting it as pending.

@@ -17,7 +17,7 @@ import (
 
 const (
 	markerVersion = 1
-	// Shards are looked at this often, and more often while the stream moves.
+	// Shards are looked at this often, and more often while there is work.
 	markerInterval     = time.Second
 	busyMarkerInterval = 250 * time.Millisecond
 	// lettersGrace is how long after an outage dead letters may be its doing.
@@ -45,17 +45,12 @@ type markers struct {
 }
 
 func (m *markers) run(ctx context.Context) error {
-	var checkedAt time.Time
-	var read canal.Point
 	for {
-		if err := sleep(ctx, busyMarkerInterval); err != nil {
+		if err := m.ledger.pause(ctx, busyMarkerInterval, markerInterval); err != nil {
 			return err
 		}
-		if now := m.ledger.reading().foreign; now != read || time.Since(checkedAt) >= markerInterval {
-			read, checkedAt = now, time.Now()
-			if err := m.check(ctx); err != nil {
-				m.Log.Debug("cannot check the markers in Redis", zap.String("cache", m.name), zap.Error(err))
-			}
+		if err := m.check(ctx); err != nil {
+			m.Log.Debug("cannot check the markers in Redis", zap.String("cache", m.name), zap.Error(err))
 		}
 	}
 }

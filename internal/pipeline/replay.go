@@ -17,7 +17,7 @@ const replayPause = 250 * time.Millisecond
 func (l *lane) replayDebts(ctx context.Context, kind debtKind) error {
 	var recoveries uint64
 	for {
-		if err := sleep(ctx, replayPause); err != nil {
+		if err := l.ledger.pause(ctx, replayPause, forever); err != nil {
 			return err
 		}
 		if !l.hasRoom() {

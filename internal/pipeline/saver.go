@@ -42,7 +42,7 @@ type savedCheckpoint struct {
 
 func (s *saver) run(ctx context.Context) error {
 	for checkedAt, wasBusy := time.Now(), false; ; {
-		if err := sleep(ctx, saveCheck); err != nil {
+		if err := s.ledger.pause(ctx, saveCheck, saveInterval); err != nil {
 			return err
 		}
 		busy := s.ledger.busy()

@@ -85,7 +85,7 @@ func (t *term) start(ctx context.Context) error {
 		return err
 	}
 	t.Log.Info("leading", zap.Stringer("position", t.ledger.view().checkpoint.Position))
-	t.spawn(func(ctx context.Context) error { return t.clock.Run(ctx, t.ledger.busy, t.stream.Reconnect) })
+	t.spawn(func(ctx context.Context) error { return t.clock.Run(ctx, t.ledger.pause, t.stream.Reconnect) })
 	t.spawn(t.withheld.watch)
 	t.spawn(t.watchBrokenRules)
 	t.spawn(t.keepFilters)

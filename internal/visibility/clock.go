@@ -113,40 +113,35 @@ func (c *Clock) Replicas() []Replica {
 	return replicas
 }
 
-// Run probes each server: often while busy says that work is waiting, seldom
-// otherwise. It calls moved when the source's address leads to another server
-// than the stream reads, and fails only if a server refuses us before it has ever answered.
-func (c *Clock) Run(ctx context.Context, busy func() bool, moved func()) error {
+// Pause waits for the short time while work is waiting, and up to the long one otherwise.
+type Pause func(ctx context.Context, short, long time.Duration) error
+
+// Run probes each server, with a pause between probes. It calls moved when the
+// source's address leads to another server than the stream reads, and fails only
+// if a server refuses us before it has ever answered.
+func (c *Clock) Run(ctx context.Context, pause Pause, moved func()) error {
 	c.moved = moved
 	group, ctx := errgroup.WithContext(ctx)
 	for _, server := range c.servers {
-		group.Go(func() error { return c.watch(ctx, server, busy) })
+		group.Go(func() error { return c.watch(ctx, server, pause) })
 	}
 	return group.Wait()
 }
 
-func (c *Clock) watch(ctx context.Context, server *watched, busy func() bool) error {
-	var probed, logged time.Time
-	answered := false
-	ticker := time.NewTicker(busyInterval)
-	defer ticker.Stop()
-	for {
-		if busy() || time.Since(probed) > idleInterval {
-			probed = time.Now()
-			switch err := c.probe(ctx, server); {
-			case err == nil:
-				answered = true
-			case !answered && mysqlconn.IsRefusal(err):
-				return err
-			case ctx.Err() == nil && time.Since(logged) > repeatAfter:
-				c.log.Warn("cannot tell which commits a server shows; second deletes wait for it", zap.Stringer("server", server), zap.Error(err))
-				logged = time.Now()
-			}
+func (c *Clock) watch(ctx context.Context, server *watched, pause Pause) error {
+	var logged time.Time
+	for answered := false; ; {
+		switch err := c.probe(ctx, server); {
+		case err == nil:
+			answered = true
+		case !answered && mysqlconn.IsRefusal(err):
+			return err
+		case ctx.Err() == nil && time.Since(logged) > repeatAfter:
+			c.log.Warn("cannot tell which commits a server shows; second deletes wait for it", zap.Stringer("server", server), zap.Error(err))
+			logged = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker.C:
+		if err := pause(ctx, busyInterval, idleInterval); err != nil {
+			return err
 		}
 	}
 }
