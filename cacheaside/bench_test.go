@@ -38,6 +38,25 @@ func benchCache(b *testing.B, client redis.UniversalClient, opts cacheaside.Opti
 	return c
 }
 
+// takeTurns alternates two reads, so that the machine's drift cancels out of their ratio.
+func takeTurns(b *testing.B, bare, ours func(context.Context) error) {
+	const turn = 20
+	var spent [2]time.Duration
+	for b.Loop() {
+		for i, read := range []func(context.Context) error{bare, ours} {
+			start := time.Now()
+			for range turn {
+				if err := read(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+			}
+			spent[i] += time.Since(start)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(spent[1])/float64(spent[0]), "x-bare-GET")
+}
+
 func BenchmarkHit(b *testing.B) {
 	load := returning(benchValue)
 	through := func(c *cacheaside.Cache) func(context.Context) error {
@@ -47,9 +66,11 @@ func BenchmarkHit(b *testing.B) {
 		}
 	}
 	beside := func(prefix string, client redis.UniversalClient) {
-		client.Set(b.Context(), "bench:plain", benchValue, 0)
-		measure(b, prefix+"go-redis", func(ctx context.Context) error { return client.Get(ctx, "bench:plain").Err() })
-		measure(b, prefix+"cacheaside", through(benchCache(b, client, cacheaside.Options{})))
+		bare := func(ctx context.Context) error { return client.Get(ctx, "bench:cacheaside").Err() }
+		ours := through(benchCache(b, client, cacheaside.Options{}))
+		measure(b, prefix+"cacheaside", ours)
+		measure(b, prefix+"go-redis", bare)
+		b.Run(prefix+"in-turns", func(b *testing.B) { takeTurns(b, bare, ours) })
 	}
 	beside("", standalone.Client)
 	measure(b, "cacheaside-local", through(benchCache(b, standalone.Client, cacheaside.Options{LocalChannel: "bench"})))

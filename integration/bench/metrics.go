@@ -11,6 +11,9 @@ import (
 	"github.com/prometheus/common/model"
 )
 
+// scrapePause keeps a loop of scrapes from taking a core away from what is measured.
+const scrapePause = 50 * time.Millisecond
+
 // scrapeInterval is long enough for scrapes not to slow the daemon.
 const scrapeInterval = 20 * time.Millisecond
 
@@ -28,6 +31,7 @@ func (p process) awaitReady(ctx context.Context) error {
 }
 
 func (p process) scrape() (metrics, error) {
+	time.Sleep(scrapePause)
 	response, err := http.Get("http://" + p.listen + "/metrics")
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ func sweeps(ctx context.Context, b *bench) ([]line, error) {
 	keys, probes, patterns := b.scaled(5_000_000, 1), b.scaled(1000, 1), 10_000
 	p99 := newLine(fmt.Sprintf("commit to delete, beside a sweep of %d keys, p99", keys), "ms")
 	both := newLine("both sweeps for 10,000 patterns (plain: for one)", "s")
-	slowest := newLine("slowest Redis command in those sweeps", "ms")
+	slowest := newLine("slowest SCAN or UNLINK in those sweeps", "ms")
 	return []line{p99, both, slowest}, b.inLab(ctx, func(l *lab) error {
 		l.rules += "  - {table: " + unwatched + `, keys: [{pattern: "category:{id}:page:*"}]}` + "\n"
 		err := errors.Join(
@@ -85,7 +85,7 @@ func (l *lab) addSlowestCommand(ctx context.Context, slowest line) error {
 	entries, err := l.redis.Client.SlowLogGet(ctx, -1).Result()
 	var longest time.Duration
 	for _, entry := range entries {
-		if entry.Args[0] != "subscribe" { // the probes' own
+		if entry.Args[0] == "scan" || entry.Args[0] == "unlink" { // the others are the benchmark's own
 			longest = max(longest, entry.Duration)
 		}
 	}
