@@ -11,11 +11,8 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// scrapePause keeps a loop of scrapes from taking a core away from what is measured.
-const scrapePause = 50 * time.Millisecond
-
 // scrapeInterval is long enough for scrapes not to slow the daemon.
-const scrapeInterval = 20 * time.Millisecond
+const scrapeInterval = 70 * time.Millisecond
 
 // metrics is one scrape, by name without the prefix, summed over labels.
 type metrics map[string]float64
@@ -31,7 +28,6 @@ func (p process) awaitReady(ctx context.Context) error {
 }
 
 func (p process) scrape() (metrics, error) {
-	time.Sleep(scrapePause)
 	response, err := http.Get("http://" + p.listen + "/metrics")
 	if err != nil {
 		return nil, err
