@@ -48,12 +48,14 @@ func TestRestartFromASnapshot(t *testing.T) {
 	ctx := t.Context()
 	fill(t, r.Client, "a")
 	first := shardOf(t, c)
-	same(t, "restored at first", first.Restored, false)
+	// Redis 6.2 does not say whether it loaded its keys, so they count as restored.
+	untold := !strings.Contains(r.Client.Info(ctx, "persistence").Val(), "rdb_last_load_keys_loaded")
+	same(t, "restored at first", first.Restored, untold)
 
 	replica := serverstest.Redis(t, "--replicaof", "127.0.0.1", r.Addr[len("127.0.0.1:"):])
 	eventually(t, "the replica", func() bool { return replica.Client.Exists(ctx, "a").Val() == 1 })
 	same(t, "ID with a first replica", shardOf(t, c).ID, first.ID)
-	same(t, "restored with a first replica", shardOf(t, c).Restored, false)
+	same(t, "restored with a first replica", shardOf(t, c).Restored, untold)
 
 	must(t, c.Mark(ctx, "n", first, []byte("old")))
 	eventually(t, "a snapshot, after the replica's", func() bool { return r.Client.Save(ctx).Err() == nil })
