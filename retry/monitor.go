@@ -122,7 +122,12 @@ func (k *Kafka) readLag(ctx context.Context) (b Backlog, err error) {
 	if err != nil {
 		return b, err
 	}
-	if commits.Error != nil {
+	if errors.Is(commits.Error, kafka.GroupIdNotFound) { // how some brokers say that nothing was ever committed
+		commits.Topics = map[string][]kafka.OffsetFetchPartition{}
+		for _, id := range ids {
+			commits.Topics[k.retryTopic] = append(commits.Topics[k.retryTopic], kafka.OffsetFetchPartition{Partition: id, CommittedOffset: -1})
+		}
+	} else if commits.Error != nil {
 		return b, commits.Error
 	}
 	spans, err := k.spans(ctx, ids...)
