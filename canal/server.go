@@ -11,6 +11,7 @@ import (
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 )
 
 const replicationGrant = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
@@ -23,7 +24,7 @@ func Check(ctx context.Context, source *mysqlconn.Server) error {
 		}
 		format, err := s.value(ctx, "@@global.binlog_format")
 		if err == nil && format != "ROW" {
-			return mysqlconn.Refuse(fmt.Errorf(
+			return refusal.Of(fmt.Errorf(
 				"MySQL at %s has binlog_format=%s, which hides the changed rows; set binlog_format=ROW", source, format))
 		}
 		return err
@@ -108,7 +109,7 @@ func (s session) end(ctx context.Context) (Position, error) {
 		return Position{}, err
 	}
 	if len(records) == 0 {
-		return Position{}, mysqlconn.Refuse(fmt.Errorf(
+		return Position{}, refusal.Of(fmt.Errorf(
 			"the binlog is off on MySQL at %s; start it with log_bin and binlog_format=ROW", s.server))
 	}
 	end, err := s.position(records[0]["File"], records[0]["Position"])

@@ -13,6 +13,7 @@ import (
 	"invalidator/canal/rows"
 	"invalidator/canal/wire"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 )
 
 // A batch ends when nothing more has arrived, or at one of these.
@@ -114,7 +115,7 @@ func (s *Stream) Next(ctx context.Context, buffer *rows.Buffer) (Batch, error) {
 	buffer.Reset()
 	s.buffer, s.batch = buffer, Batch{}
 	s.tables.batch++
-	err := mysqlconn.Persist(ctx, s.log, "read the binlog", func() error {
+	err := wait.Persist(ctx, s.log, "read the binlog", func() error {
 		step := s.read
 		if s.conn == nil {
 			step = s.open

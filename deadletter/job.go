@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"invalidator/internal/wait"
 	"invalidator/retry"
 )
 
@@ -39,7 +40,7 @@ func (t *Table) Run(ctx context.Context, r *retry.Retrier) error {
 				select {
 				case <-ctx.Done():
 				case <-wake:
-					time.Sleep(busyPoll / 2) // a stream of writes must not make this a busy loop
+					wait.For(ctx, busyPoll/2) // a stream of writes must not make this a busy loop
 				case <-time.After(rest):
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"invalidator/internal/wait"
 	"invalidator/retry"
 )
 
@@ -67,7 +68,7 @@ func (q *queue) settle(ctx context.Context, tried, failed []retry.Task) {
 		q.retrier.NoteLetters(letters)
 	} else if ctx.Err() == nil {
 		q.log.Warn("cannot record a retry; it will be repeated", zap.Error(err))
-		time.Sleep(idlePoll)
+		wait.For(ctx, idlePoll)
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 	"invalidator/retry"
 )
 
@@ -66,10 +67,7 @@ func (t *Table) CopyTo(topic Topic) { t.topic = topic }
 // Enqueue returns nil once the tasks are committed.
 func (t *Table) Enqueue(ctx context.Context, tasks []retry.Task) error {
 	return t.retrying.Add(tasks, func() error {
-		select {
-		case t.enqueued <- struct{}{}:
-		default:
-		}
+		wait.Wake(t.enqueued)
 		return t.insert(ctx, retry.Pack(tasks), nil)
 	})
 }

@@ -120,6 +120,7 @@ func TestWhereComparesByType(t *testing.T) {
 		{"at", "2025-01-02T03:04:05.6", "2025-01-02 03:04:05.600", "2025-01-02 03:04:05.006"},
 		{"day", "2025-01-02", "2025-01-02", "2025-01-03"},
 		{"took", `"9:30"`, "09:30:00", "00:09:30"},
+		{"took", `"-9:30"`, "-09:30:00", "09:30:00"},
 	} {
 		rules := mustBind(t, catalog, fmt.Sprintf("{table: shop.t, keys: [hit], where: {%s: %s}}", c.column, c.written))
 		t.Run(c.column+" "+c.written, func(t *testing.T) {

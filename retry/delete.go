@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -31,7 +32,7 @@ func deleteTwice(ctx context.Context, c *cache.Cache, tasks []Task, delay time.D
 			second = append(second, task.Work)
 		}
 	}
-	if len(second) > 0 && pause(ctx, delay) {
+	if len(second) > 0 && wait.For(ctx, delay) {
 		missed.add(c.Do(ctx, second))
 	}
 

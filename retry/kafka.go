@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"invalidator/internal/wait"
+
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
@@ -146,7 +148,7 @@ func (k *Kafka) partitions(ctx context.Context, topic string) (int, error) {
 		}
 		if !created {
 			err = k.create(ctx, topic)
-		} else if !pause(ctx, 50*time.Millisecond) { // another process made it, and our metadata is older
+		} else if !wait.For(ctx, 50*time.Millisecond) { // another process made it, and our metadata is older
 			err = fmt.Errorf("topic %s: %w", topic, kafka.UnknownTopicOrPartition)
 		}
 		if err != nil {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"invalidator/internal/wait"
+
 	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 )
@@ -26,19 +28,11 @@ type progress struct {
 	Oldest int64 `json:"oldest,omitempty"`
 }
 
-// signal wakes the reader of a channel that has room for one.
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}
-
 // monitor keeps the backlog current, the topics in being, and outages known. It
 // closes ready at the first contact, and fails only if that is refused.
 func (k *Kafka) monitor(ctx context.Context, ready chan<- struct{}) error {
 	for failing := false; ; {
-		err := k.tally.Recount(func() (Backlog, error) { return k.lag(ctx) })
+		err := k.tally.Recount(func() (Backlog, error) { return k.Count(ctx) })
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -61,7 +55,7 @@ func (k *Kafka) monitor(ctx context.Context, ready chan<- struct{}) error {
 		}
 		failing = err != nil
 
-		pause(ctx, busyPoll)
+		wait.For(ctx, busyPoll)
 		if failing || k.Backlog().Tasks == 0 {
 			select {
 			case <-ctx.Done():
@@ -88,13 +82,13 @@ func remedy(err error) string {
 	return ""
 }
 
-// lag counts the group's unfinished tasks. It sits out a broker that is still
+// Count asks for the group's unfinished tasks. It sits out a broker that is still
 // loading, since an error would pass for an outage.
-func (k *Kafka) lag(ctx context.Context) (Backlog, error) {
+func (k *Kafka) Count(ctx context.Context) (Backlog, error) {
 	const loadingTime = 30 * time.Second
 	for began := time.Now(); ; {
 		b, err := k.readLag(ctx)
-		if !isPassing(err) || time.Since(began) > loadingTime || !pause(ctx, busyPoll) {
+		if !isPassing(err) || time.Since(began) > loadingTime || !wait.For(ctx, busyPoll) {
 			return b, err
 		}
 	}

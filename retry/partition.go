@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"invalidator/internal/wait"
+
 	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 )
@@ -35,7 +37,7 @@ type partition struct {
 // run returns when ctx ends, or when the messages that it expects are gone.
 func (p *partition) run(ctx context.Context, committed int64) {
 	for p.seek(ctx, committed) != nil {
-		if !pause(ctx, errorPause) {
+		if !wait.For(ctx, errorPause) {
 			return
 		}
 	}
@@ -85,12 +87,12 @@ func (p *partition) follow(ctx context.Context) {
 			}
 		}
 		if len(tasks) == 0 {
-			pause(ctx, errorPause)
+			wait.For(ctx, errorPause)
 			continue
 		}
 		p.schedule.add(tasks)
-		signal(p.changed)
-		signal(p.activity)
+		wait.Wake(p.changed)
+		wait.Wake(p.activity)
 	}
 }
 
@@ -106,7 +108,7 @@ func (p *partition) dispatch(ctx context.Context) {
 			committed = point
 		}
 		if unfinished || point != committed {
-			pause(ctx, tick)
+			wait.For(ctx, tick)
 			continue
 		}
 		select {

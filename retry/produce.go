@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"invalidator/internal/wait"
+
 	"github.com/segmentio/kafka-go"
 	"go.uber.org/zap"
 )
@@ -22,7 +24,7 @@ type outage struct {
 // Enqueue returns nil once all in-sync replicas hold the tasks. It fails within
 // seconds, and at once while Kafka is known to be down.
 func (k *Kafka) Enqueue(ctx context.Context, tasks []Task) error {
-	defer signal(k.activity)
+	defer wait.Wake(k.activity)
 	return k.tally.Add(tasks, func() error {
 		if err := k.knownDown(); err != nil {
 			return err
@@ -103,7 +105,7 @@ func (k *Kafka) send(ctx context.Context, topic string, batch [][]byte, size int
 	// Tasks that fail at about the same time share a partition, where they can be merged.
 	turn := int(time.Now().Unix() + k.sent.Add(int64(size))/batchBytes)
 	err := k.sendTo(request, topic, turn, batch)
-	for isPassing(err) && pause(request, 100*time.Millisecond) {
+	for isPassing(err) && wait.For(request, 100*time.Millisecond) {
 		turn++
 		err = k.sendTo(request, topic, turn, batch)
 	}

@@ -161,13 +161,3 @@ func (r *Retrier) NoteLetters(stored []Task) {
 		}
 	}
 }
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -12,10 +12,11 @@ import (
 	"invalidator/canal"
 	"invalidator/deadletter"
 	"invalidator/internal/cache"
-	"invalidator/internal/mysqlconn"
 	"invalidator/internal/pipeline"
+	"invalidator/internal/refusal"
 	"invalidator/internal/rulefile"
 	"invalidator/internal/state"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 	"invalidator/retry"
 )
@@ -97,7 +98,7 @@ func newPipeline(o *options) (p *pipeline.Pipeline, err error) {
 // adoptRules waits for the servers, and refuses a source or rules that cannot serve.
 func adoptRules(ctx context.Context, rules *pipeline.Rules, parsed *mapping.Rules, store *state.Store) error {
 	var accepted []string
-	err := mysqlconn.Persist(ctx, rules.Log, "reach MySQL", func() error {
+	err := wait.Persist(ctx, rules.Log, "reach MySQL", func() error {
 		if err := canal.Check(ctx, rules.Source); err != nil || store == nil {
 			return err
 		}
@@ -119,7 +120,7 @@ func checkCaches(ctx context.Context, caches *cache.Set, log *zap.Logger) error 
 	for _, c := range caches.All() {
 		group.Go(func() error {
 			err := c.Check(ctx)
-			if err != nil && !mysqlconn.IsRefusal(err) {
+			if err != nil && !refusal.Is(err) {
 				log.Debug("starting without a cache", zap.String("cache", c.Name()), zap.Error(err))
 				return nil
 			}

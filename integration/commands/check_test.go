@@ -75,6 +75,14 @@ func testCheckRules(s session) {
 	s.run("check --name other", 1, `has no column "nick"`)
 }
 
+// The daemon needs no command that reads a key, so the lack of one is no error.
+func testCheckWithoutReadingRedis(s session) {
+	s.SQL("CREATE TABLE t(id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+	s.Rules("rules: [{table: shop.t, keys: ['t:{id}']}]")
+	s.must(s.Redis.Client.ACLSetUser(s.t.Context(), rig.User, "-exists").Err())
+	s.run("check", 0, "allow the user EXISTS")
+}
+
 func TestCheckServerSettings(t *testing.T) {
 	t.Parallel()
 	flavors := serverstest.Flavors(t)

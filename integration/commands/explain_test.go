@@ -24,3 +24,18 @@ func testExplain(s session) {
 	s.run("explain t id=x", 1, "cannot hold")
 	s.run("explain t id", 1, "COLUMN=VALUE")
 }
+
+// testExplainFindsRows names stored rows by values that SQL would read otherwise.
+func testExplainFindsRows(s session) {
+	s.SQL(`SET time_zone = '+00:00';
+		CREATE TABLE t(id INT PRIMARY KEY, name VARCHAR(9), size ENUM('2','1') UNIQUE, raw BINARY(2) UNIQUE, at TIMESTAMP NULL UNIQUE);
+		INSERT INTO t VALUES (16, 'wanted', '1', 'a', '2025-01-02 00:00:00'), (0, 'wrong', '2', 'b', '2025-01-02 08:00:00')`)
+	s.Rules("{timezone: '+08:00', rules: [{table: 'shop.t*', sweep: false, keys: ['t:{name}']}]}")
+	for _, key := range []string{"id=0x10", "size=1", "raw=a", "at=2025-01-02T08:00"} {
+		s.run("explain t "+key, 0, "UNLINK t:wanted")
+	}
+	if s.MySQL.Flavor == "mariadb" {
+		s.SQL("CREATE TABLE timed(id INT PRIMARY KEY, name VARCHAR(9)) WITH SYSTEM VERSIONING; INSERT INTO timed VALUES (1, 'wanted')")
+		s.run("explain timed id=1", 0, "UNLINK t:wanted")
+	}
+}

@@ -61,8 +61,8 @@ func testWordPress(s session) {
 	s.run("init shop --preset wordpress", 1)
 	s.SQL(`CREATE TABLE wp_posts(ID BIGINT PRIMARY KEY); CREATE TABLE wp_postmeta(meta_id BIGINT PRIMARY KEY, post_id BIGINT);
 		CREATE TABLE wp_options(option_id INT PRIMARY KEY, option_name VARCHAR(191) UNIQUE); CREATE TABLE wp_users(ID INT PRIMARY KEY);
-		CREATE TABLE wp_plugin_options(x INT)`)
-	s.Rules(s.run("init shop --preset wordpress", 0, "wp:posts:{ID}", "wp:post_meta:{post_id}", "wp:posts:last_changed", "!incr", "!plugin_options"))
+		CREATE TABLE wp_plugin_options(x INT); CREATE TABLE options(x INT); CREATE TABLE forum_posts(ID INT)`)
+	s.Rules(s.run("init shop --preset wordpress", 0, "wp:posts:{ID}", "wp:post_meta:{post_id}", "wp:posts:last_changed", "!incr", "!plugin_options", "!shop.options", "!forum"))
 	s.run("explain wp_options option_name=a:b", 0, "UNLINK wp:options:a-b", "UNLINK wp:options:alloptions")
 
 	s.SQL("CREATE TABLE wp_7_posts LIKE wp_posts; CREATE TABLE wp_7_options LIKE wp_options")

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/integration/rig"
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/internal/servers/serverstest"
 )
 
@@ -65,7 +65,7 @@ func TestCheck(t *testing.T) {
 	}
 	refuses := func(url, fix string) {
 		t.Helper()
-		if err := check(url); !mysqlconn.IsRefusal(err) || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), "s3cret") {
+		if err := check(url); !refusal.Is(err) || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v, want a refusal with %q", url, err, fix)
 		}
 	}
@@ -85,7 +85,7 @@ func TestCheck(t *testing.T) {
 	must(t, plain.Client.ConfigSet(t.Context(), "requirepass", "x").Err())
 	refuses(plain.URL(), "user and password")
 	plain.Kill()
-	if err := check(plain.URL()); err == nil || mysqlconn.IsRefusal(err) {
+	if err := check(plain.URL()); err == nil || refusal.Is(err) {
 		t.Errorf("a server that is away: got %v, want a plain error", err)
 	}
 }

@@ -48,7 +48,7 @@ func newCache(name string, a *address, m *metrics, log *zap.Logger) *Cache {
 func (c *Cache) Name() string { return c.name }
 
 // Check proves that every master can be reached and takes deletes from this
-// user. What waiting cannot mend is marked with mysqlconn.Refuse.
+// user. What waiting cannot mend is marked with refusal.Of.
 func (c *Cache) Check(ctx context.Context) error {
 	l, err := c.discover(ctx)
 	if err == nil {

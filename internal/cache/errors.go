@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
+	"invalidator/internal/refusal"
 
-	"invalidator/internal/mysqlconn"
+	"github.com/redis/go-redis/v9"
 )
 
 // downError is why a shard, or the whole cache, counts as down. Health counts a
@@ -95,12 +95,12 @@ func withFix(err error) error {
 	if fix == "" {
 		return err
 	}
-	return mysqlconn.Refuse(fmt.Errorf("%w; %s", err, fix))
+	return refusal.Of(fmt.Errorf("%w; %s", err, fix))
 }
 
-// presentable bounds and escapes a server's reply, which may quote a key. For a
+// Presentable bounds and escapes a server's reply, which may quote a key. For a
 // secret rule it leaves only the code.
-func presentable(err error, secret bool) error {
+func Presentable(err error, secret bool) error {
 	const longest = 300
 	switch text := reply(err); {
 	case text == "" || blamesShard(err):

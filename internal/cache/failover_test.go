@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/internal/servers"
 	"invalidator/internal/servers/serverstest"
 )
@@ -145,7 +145,7 @@ func TestSentinelFailover(t *testing.T) {
 	for url, fix := range map[string]string{"redis://" + sentinel.Addr: "add ?master_name=", sentinel.URL() + "x": "knows no master"} {
 		set, err := Open([]string{url}, zap.NewNop())
 		must(t, err)
-		if err := set.All()[0].Check(t.Context()); !mysqlconn.IsRefusal(err) || !strings.Contains(err.Error(), fix) {
+		if err := set.All()[0].Check(t.Context()); !refusal.Is(err) || !strings.Contains(err.Error(), fix) {
 			t.Errorf("%s: got %v, want a refusal with %q", url, err, fix)
 		}
 		set.Close()

@@ -18,7 +18,7 @@ type Failure struct {
 
 func (c *Cache) failure(work mapping.Invalidation, err error) Failure {
 	work.Cache = c.name
-	return Failure{Work: work, Err: c.named(presentable(err, work.Secret)), Unreachable: isDown(err)}
+	return Failure{Work: work, Err: c.named(Presentable(err, work.Secret)), Unreachable: isDown(err)}
 }
 
 // blame sorts the failed parts of one invalidation by the kind of their error.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/redis/go-redis/v9"
+	"invalidator/internal/refusal"
 
-	"invalidator/internal/mysqlconn"
+	"github.com/redis/go-redis/v9"
 )
 
 // topology is a server's answer to where the data is.
@@ -127,7 +127,7 @@ func (a *address) ask(ctx context.Context, guide *client, clustered bool) (topol
 		switch hello.Val()["mode"] {
 		case "cluster":
 		case "sentinel":
-			return topology{}, mysqlconn.Refuse(errors.New("this is a sentinel; add ?master_name=NAME to the address"))
+			return topology{}, refusal.Of(errors.New("this is a sentinel; add ?master_name=NAME to the address"))
 		default:
 			return single(guide.Options().Addr), nil
 		}
@@ -179,9 +179,9 @@ func (a *address) askSentinel(ctx context.Context, guide *client) (topology, err
 	others := redis.NewMapStringStringSliceCmd(ctx, "sentinel", "sentinels", a.masterName)
 	switch err := guide.Process(ctx, master); {
 	case errors.Is(err, redis.Nil):
-		return topology{}, mysqlconn.Refuse(fmt.Errorf("the sentinel knows no master named %q; correct ?master_name=", a.masterName))
+		return topology{}, refusal.Of(fmt.Errorf("the sentinel knows no master named %q; correct ?master_name=", a.masterName))
 	case code(err) == "ERR" && !blamesShard(err):
-		return topology{}, mysqlconn.Refuse(errors.New("this is no sentinel; give a sentinel's address, or remove ?master_name="))
+		return topology{}, refusal.Of(errors.New("this is no sentinel; give a sentinel's address, or remove ?master_name="))
 	case err != nil:
 		return topology{}, err
 	case len(master.Val()) != 2:

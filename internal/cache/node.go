@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"invalidator/internal/wait"
+
 	"go.uber.org/zap"
 )
 
@@ -104,7 +106,7 @@ func (n *node) relink(old *link, cause error) {
 		next = n.downLink(cause)
 	} else {
 		next = n.connect(ctx)
-		if next.down != nil && old.down == nil && !isTimeout(next.down) && sleep(ctx, retryPause) == nil {
+		if next.down != nil && old.down == nil && !isTimeout(next.down) && wait.For(ctx, retryPause) {
 			next = n.connect(ctx)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"invalidator/internal/wait"
 )
 
 const (
@@ -33,8 +35,8 @@ func (c *Cache) scanAll(ctx context.Context, glob string, visit func(sender, []s
 		if disturbed := demoted || errors.Is(err, errDisturbed); !disturbed || try == passTries {
 			return err
 		}
-		if err := sleep(ctx, downProbeEvery); err != nil {
-			return err
+		if !wait.For(ctx, downProbeEvery) {
+			return ctx.Err()
 		}
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
+
+	"invalidator/internal/wait"
 
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
@@ -71,7 +72,7 @@ func (s *Set) Run(ctx context.Context) error {
 				pause = downProbeEvery
 			}
 		}
-		if sleep(ctx, pause) != nil {
+		if !wait.For(ctx, pause) {
 			return nil
 		}
 	}
@@ -82,14 +83,6 @@ func (s *Set) Close() {
 	for _, c := range s.caches {
 		c.close()
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }
 
 type clientLog struct{ log *zap.SugaredLogger }

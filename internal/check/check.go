@@ -11,6 +11,7 @@ import (
 	"invalidator/canal/schema"
 	"invalidator/internal/cache"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/internal/rulefile"
 	"invalidator/internal/state"
 )
@@ -104,7 +105,7 @@ func (c *checker) checkState(ctx context.Context) *state.Checkpoint {
 		prepared, err := c.State.PrepareContext(ctx, statement)
 		if err == nil {
 			prepared.Close()
-		} else if err := c.State.NeedsGrant(err, state.Grant); mysqlconn.IsRefusal(err) {
+		} else if err := c.State.NeedsGrant(err, state.Grant); refusal.Is(err) {
 			c.failed("state", err)
 			return status.Checkpoint
 		}
@@ -134,7 +135,7 @@ func (c *checker) failed(topic string, err error) bool {
 	switch {
 	case err == nil:
 		return false
-	case mysqlconn.IsRefusal(err):
+	case refusal.Is(err):
 		c.add(Error, topic, "", "%v", err)
 	default:
 		c.add(Error, topic, "make sure that the server is up, and that the address and the account are right", "%v", err)
@@ -144,7 +145,7 @@ func (c *checker) failed(topic string, err error) bool {
 
 // refuseRules makes a finding of each line of err, which may be nil.
 func (c *checker) refuseRules(err error) {
-	if !mysqlconn.IsRefusal(err) {
+	if !refusal.Is(err) {
 		c.failed("rules", err)
 		return
 	}

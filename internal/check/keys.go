@@ -118,7 +118,7 @@ func (c *checker) lookFor(ctx context.Context, one *cache.Cache, rule *mapping.R
 		switch err := reply.Err(); {
 		case errors.Is(err, redis.Nil), redis.HasErrorPrefix(err, "WRONGTYPE"):
 		case err != nil:
-			return fmt.Errorf("rule %s: look for keys in cache %s: %w", rule.Name, one.Name(), cache.Masked(err, rule.Secret))
+			return fmt.Errorf("rule %s: look for keys in cache %s: %w", rule.Name, one.Name(), cache.Presentable(err, rule.Secret))
 		case !counted || exists.Val() > 0:
 			found++
 		}

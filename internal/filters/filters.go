@@ -14,6 +14,7 @@ import (
 	"invalidator/cacheaside/bloom"
 	"invalidator/canal/schema"
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -67,7 +68,7 @@ func run(ctx context.Context, cfg Config, timing timing) error {
 	defer keepers.Wait()
 
 	var applied *mapping.Rules
-	for ok, poll := true, rulesPoll; ok; ok = sleep(ctx, poll) {
+	for ok, poll := true, rulesPoll; ok; ok = wait.For(ctx, poll) {
 		rules, _ := cfg.Rules()
 		if rules == applied || rules == nil {
 			continue
@@ -115,14 +116,4 @@ func definitions(rules *mapping.Rules, caches []string) map[definition]*mapping.
 		}
 	}
 	return wanted
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

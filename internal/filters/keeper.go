@@ -13,6 +13,7 @@ import (
 
 	"invalidator/cacheaside/bloom"
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -65,7 +66,7 @@ func (k *keeper) drop(ctx context.Context) {
 
 func (k *keeper) keepInForce(ctx context.Context) {
 	failing := false
-	for sleep(ctx, k.tick) {
+	for wait.For(ctx, k.tick) {
 		build := k.whole.Load()
 		if build == nil || !k.CaughtUp(k.cache.Name()) {
 			continue
@@ -87,7 +88,7 @@ func (k *keeper) keepInForce(ctx context.Context) {
 func (k *keeper) keepBuilt(ctx context.Context) {
 	var builtAt time.Time
 	var rest, backoff time.Duration
-	for sleep(ctx, min(rest, longestRest)) {
+	for wait.For(ctx, min(rest, longestRest)) {
 		rest = k.tick
 		if k.whole.Load() != nil && time.Since(builtAt) < k.maxAge || !k.CaughtUp(k.cache.Name()) {
 			continue
@@ -149,7 +150,7 @@ func (k *keeper) fill(ctx context.Context, build *bloom.Build) (count int, err e
 			count += len(values)
 			start := time.Now()
 			err := build.Add(ctx, values)
-			sleep(ctx, time.Since(start))
+			wait.For(ctx, time.Since(start))
 			return err
 		})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/canal/schema"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -51,8 +52,8 @@ func (t *term) watchBrokenRules(ctx context.Context) error {
 			slices.Sort(names)
 			t.broken.names.Store(new(slices.Compact(names)))
 		}
-		if err := sleep(ctx, brokenInterval); err != nil {
-			return err
+		if !wait.For(ctx, brokenInterval) {
+			return ctx.Err()
 		}
 	}
 }

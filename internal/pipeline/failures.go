@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/internal/cache"
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 	"invalidator/retry"
 )
 
@@ -55,7 +55,7 @@ func (l *lane) storeFailures(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = mysqlconn.Persist(ctx, l.Log, "store failed deletes", func() error { return l.store(ctx, w) })
+		err = wait.Persist(ctx, l.Log, "store failed deletes", func() error { return l.store(ctx, w) })
 		if err != nil {
 			return err
 		}

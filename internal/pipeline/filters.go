@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"invalidator/internal/filters"
+	"invalidator/internal/wait"
 )
 
 // caughtUpWithin is how far behind the daemon may be and still vouch for a Bloom filter.
@@ -16,7 +17,7 @@ func (t *term) keepFilters(ctx context.Context) error {
 		Rules: t.rulesAndTables,
 		Barrier: func(ctx context.Context) error {
 			read := t.clock.Read()
-			return await(ctx, func() bool { return t.clock.Visible(read) })
+			return wait.Until(ctx, func() bool { return t.clock.Visible(read) })
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"invalidator/canal"
+	"invalidator/internal/wait"
 )
 
 // debtKind says which deletes a replay has to make.
@@ -145,7 +146,8 @@ func (l *ledger) pause(ctx context.Context, short, long time.Duration) error {
 			return nil
 		}
 	}
-	return sleep(ctx, short)
+	wait.For(ctx, short)
+	return ctx.Err()
 }
 
 func (l *ledger) open(cache string, origin span, at stage, items int) *hold {

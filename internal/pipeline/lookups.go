@@ -10,6 +10,7 @@ import (
 
 	"invalidator/internal/lookup"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -89,8 +90,8 @@ func (k *lookupWorker) run(ctx context.Context, asked mapping.Lookup) (mapping.O
 			return asked.Abandon(), nil
 		}
 		k.Log.Warn("a lookup failed; trying again", zap.String("rule", k.rule), zap.Error(err))
-		if err := sleep(ctx, lookupPause); err != nil {
-			return output, err
+		if !wait.For(ctx, lookupPause) {
+			return output, ctx.Err()
 		}
 	}
 }

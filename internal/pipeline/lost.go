@@ -4,19 +4,19 @@ import (
 	"context"
 	"time"
 
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 	"invalidator/retry"
 )
 
 // SweepForLostRetries makes up for tasks that left the retry topic undone. Any
 // process may notice that, so the sweeps are queued like failed deletes.
 func (p *Pipeline) SweepForLostRetries(ctx context.Context) error {
-	if err := await(ctx, func() bool { return p.Rules.Current() != nil }); err != nil {
+	if err := wait.Until(ctx, func() bool { return p.Rules.Current() != nil }); err != nil {
 		return err
 	}
 	p.gaps.Inc()
 	p.Log.Error("retries have expired from Kafka undone; sweeping the keys of every rule")
-	return mysqlconn.Persist(ctx, p.Log, "queue the sweeps", func() error {
+	return wait.Persist(ctx, p.Log, "queue the sweeps", func() error {
 		output, err := p.Rules.Everything(ctx)
 		if err != nil {
 			return err

@@ -81,25 +81,3 @@ func (p *Pipeline) retries() (backlog retry.Backlog) {
 	}
 	return backlog
 }
-
-// sleep returns early, with an error, if ctx ends.
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
-}
-
-// recheck is how often a condition is looked at while something waits for it.
-const recheck = 20 * time.Millisecond
-
-func await(ctx context.Context, condition func() bool) error {
-	for !condition() {
-		if err := sleep(ctx, recheck); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -39,13 +40,6 @@ func newQueue(l *ledger, limit, portion int) *queue {
 	return &queue{ledger: l, limit: limit, portion: portion, arrived: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 }
 
-func signal(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
 func (q *queue) full() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -61,7 +55,7 @@ func (q *queue) offer(w *work) bool {
 	}
 	w.queuedAt = time.Now()
 	q.waiting, q.bytes = append(q.waiting, w), q.bytes+w.bytes+workOverhead
-	signal(q.arrived)
+	wait.Wake(q.arrived)
 	return true
 }
 
@@ -95,8 +89,8 @@ func (q *queue) take(ctx context.Context, due func(*work) bool) (*work, error) {
 		w, empty := q.takeDue(due)
 		switch {
 		case w != nil:
-			if signal(q.room); !empty {
-				signal(q.arrived) // for another taker
+			if wait.Wake(q.room); !empty {
+				wait.Wake(q.arrived) // for another taker
 			}
 			return w, nil
 		case empty:
@@ -105,7 +99,7 @@ func (q *queue) take(ctx context.Context, due func(*work) bool) (*work, error) {
 			case <-ctx.Done():
 			}
 		default:
-			_ = sleep(ctx, recheck)
+			wait.For(ctx, wait.Recheck)
 		}
 	}
 	return nil, ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/canal"
+	"invalidator/internal/wait"
 )
 
 // replayPause separates looks at the debts, and so one replay from the next.
@@ -60,7 +61,7 @@ func (l *lane) replay(ctx context.Context, debt *hold) error {
 		if batch.Mark.Era != owed.from.Era {
 			batch.Mark.Era = l.clock.Read().Era
 		}
-		return last, await(ctx, func() bool {
+		return last, wait.Until(ctx, func() bool {
 			return len(batch.Changes) == 0 || l.hasRoom() && (owed.debt == firstDeletes || l.clock.Ripe(batch.Mark))
 		})
 	}

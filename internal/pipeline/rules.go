@@ -13,6 +13,7 @@ import (
 	"invalidator/canal/schema"
 	"invalidator/internal/mysqlconn"
 	"invalidator/internal/rulefile"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -34,7 +35,7 @@ func (r *Rules) Current() *mapping.Rules { return r.current.Load() }
 // Adopt puts rules in force if they fit the source's tables, waiting for the
 // source if need be. Those whose fingerprints are in accepted fit anyway.
 func (r *Rules) Adopt(ctx context.Context, parsed *mapping.Rules, accepted []string) error {
-	return mysqlconn.Persist(ctx, r.Log, "check the rules against the tables", func() error {
+	return wait.Persist(ctx, r.Log, "check the rules against the tables", func() error {
 		catalog, err := schema.Load(ctx, r.Source.DB, parsed)
 		if err != nil {
 			return err
@@ -53,7 +54,7 @@ func (r *Rules) Follow(ctx context.Context, signals <-chan os.Signal) error {
 	changed := make(chan struct{}, 1)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
-	watcher.Go(func() { rulefile.Watch(ctx, r.Path, func() { signal(changed) }) })
+	watcher.Go(func() { rulefile.Watch(ctx, r.Path, func() { wait.Wake(changed) }) })
 	for {
 		select {
 		case <-ctx.Done():

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"invalidator/canal"
-	"invalidator/internal/mysqlconn"
 	"invalidator/internal/state"
+	"invalidator/internal/wait"
 )
 
 const (
@@ -48,7 +48,7 @@ func (s *saver) run(ctx context.Context) error {
 		busy := s.ledger.busy()
 		if time.Since(checkedAt) >= saveInterval || wasBusy && !busy {
 			checkedAt = time.Now()
-			err := mysqlconn.Persist(ctx, s.Log, "store the checkpoint", func() error { return s.saveIfChanged(ctx, s.ledger.view()) })
+			err := wait.Persist(ctx, s.Log, "store the checkpoint", func() error { return s.saveIfChanged(ctx, s.ledger.view()) })
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -76,7 +77,7 @@ func (s *sweeps) gather(origin span, inv mapping.Invalidation) bool {
 	}
 	if h := s.ledger.open(s.name, origin, sweeping, len(fresh.Sweeps)); s.hold == nil {
 		s.hold = h
-		signal(s.arrived)
+		wait.Wake(s.arrived)
 	} else {
 		s.ledger.merge(s.hold, h)
 	}

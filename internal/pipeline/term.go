@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"invalidator/canal"
-	"invalidator/internal/mysqlconn"
 	"invalidator/internal/state"
 	"invalidator/internal/visibility"
+	"invalidator/internal/wait"
 )
 
 // farewellTimeout bounds the last checkpoint of a leader that is stopped.
@@ -63,7 +63,7 @@ func (p *Pipeline) lead(ctx context.Context, lease *state.Lease) error {
 // start sets the leader's parts going, each as soon as it has what it needs.
 func (t *term) start(ctx context.Context) error {
 	var from *canal.Resume
-	err := mysqlconn.Persist(ctx, t.Log, "read the checkpoint", func() (err error) {
+	err := wait.Persist(ctx, t.Log, "read the checkpoint", func() (err error) {
 		from, err = t.restore(ctx)
 		return err
 	})
@@ -81,7 +81,7 @@ func (t *term) start(ctx context.Context) error {
 		}
 	}
 
-	if err := await(ctx, func() bool { return t.ledger.reading().Resume != nil }); err != nil {
+	if err := wait.Until(ctx, func() bool { return t.ledger.reading().Resume != nil }); err != nil {
 		return err
 	}
 	t.Log.Info("leading", zap.Stringer("position", t.ledger.view().checkpoint.Position))
@@ -96,7 +96,7 @@ func (t *term) start(ctx context.Context) error {
 
 	// A shard gets its marker once the checkpoint lists it.
 	t.checkShards(ctx)
-	err = mysqlconn.Persist(ctx, t.Log, "store the checkpoint", func() error { return t.saver.saveIfChanged(ctx, t.ledger.view()) })
+	err = wait.Persist(ctx, t.Log, "store the checkpoint", func() error { return t.saver.saveIfChanged(ctx, t.ledger.view()) })
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/internal/state"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -75,8 +76,8 @@ func (w *withheld) watch(ctx context.Context) error {
 			}
 			w.mu.Unlock()
 		}
-		if err := sleep(ctx, withheldInterval); err != nil {
-			return err
+		if !wait.For(ctx, withheldInterval) {
+			return ctx.Err()
 		}
 	}
 }

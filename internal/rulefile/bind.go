@@ -14,6 +14,7 @@ import (
 	"invalidator/canal/schema"
 	"invalidator/internal/lookup"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/mapping"
 )
 
@@ -49,7 +50,7 @@ func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *sc
 		bound, err = rules.Bind(env)
 	}
 	if err != nil {
-		return nil, mysqlconn.Refuse(err)
+		return nil, refusal.Of(err)
 	}
 	return bound, nil
 }

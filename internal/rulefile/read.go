@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"invalidator/cacheaside/bloom"
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/mapping"
 )
 
@@ -26,17 +26,17 @@ func Read(path string) (*mapping.Rules, error) {
 		err = fmt.Errorf("%w; name the file with --rules, or draft one with invalidator init", err)
 	}
 	if err != nil {
-		return nil, mysqlconn.Refuse(fmt.Errorf("read the rules: %w", err))
+		return nil, refusal.Of(fmt.Errorf("read the rules: %w", err))
 	}
 	lastRead.Store(path, sha256.Sum256(text))
 	rules, err := mapping.Parse(path, text)
 	if err != nil {
-		return nil, mysqlconn.Refuse(err)
+		return nil, refusal.Of(err)
 	}
 	for _, rule := range rules.All() {
 		if f := rule.Filter; f != nil {
 			if err := (bloom.Filter{Name: f.Name, Capacity: int(f.Capacity), ErrorRate: f.ErrorRate}).Validate(); err != nil {
-				return nil, mysqlconn.Refuse(fmt.Errorf("%s:%d: %w", path, rule.Line, err))
+				return nil, refusal.Of(fmt.Errorf("%s:%d: %w", path, rule.Line, err))
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"invalidator/canal/schema"
 	"invalidator/internal/lookup"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/internal/servers/serverstest"
 	"invalidator/mapping"
 )
@@ -85,7 +86,7 @@ func TestOnServers(t *testing.T) {
 			catalog, err := schema.Load(t.Context(), s.DB, rules)
 			must(t, err)
 			server.Kill()
-			if _, err := Bind(t.Context(), rules, s.DB, catalog, nil, nil); err == nil || mysqlconn.IsRefusal(err) {
+			if _, err := Bind(t.Context(), rules, s.DB, catalog, nil, nil); err == nil || refusal.Is(err) {
 				t.Errorf("with the server away, got %v", err)
 			}
 		})
@@ -149,7 +150,7 @@ func (s source) testLimits(t *testing.T) {
 func (s source) testRefusals(t *testing.T) {
 	refused := func(rule, want string) {
 		t.Helper()
-		if _, _, err := s.bind(t, rule); !mysqlconn.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+		if _, _, err := s.bind(t, rule); !refusal.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a refusal with %q", rule, err, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 )
 
 func must(t *testing.T, err error) {
@@ -80,7 +80,7 @@ func TestReadRefuses(t *testing.T) {
 	huge := filepath.Join(t.TempDir(), "rules.yaml")
 	must(t, os.WriteFile(huge, []byte(`rules: [{table: a.b, filter: {name: f, value: "{id}", capacity: 1e9}}]`), 0o600))
 	for _, path := range []string{huge, filepath.Join(t.TempDir(), "absent"), t.TempDir(), os.DevNull} {
-		if _, err := Read(path); !mysqlconn.IsRefusal(err) {
+		if _, err := Read(path); !refusal.Is(err) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"invalidator/canal"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 )
 
 // Database is where the state is kept.
@@ -100,6 +101,6 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 
 // unreadable never passes for a missing checkpoint, which would skip to the present.
 func (s *Store) unreadable(err error) error {
-	return mysqlconn.Refuse(fmt.Errorf("the checkpoint of %q cannot be read: %w; restore the state database, "+
+	return refusal.Of(fmt.Errorf("the checkpoint of %q cannot be read: %w; restore the state database, "+
 		"or delete its row in invalidator.checkpoints and run `invalidator sweep`", s.name, err))
 }

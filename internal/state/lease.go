@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/canal"
-	"invalidator/internal/mysqlconn"
+	"invalidator/internal/wait"
 )
 
 const (
@@ -67,7 +67,7 @@ func (s *Store) Acquire(ctx context.Context, log *zap.Logger, standby func()) (*
 
 func (l *Lease) take(ctx context.Context, taken func() error) error {
 	var verdict error
-	err := mysqlconn.Persist(ctx, l.log, "use the state database", func() error {
+	err := wait.Persist(ctx, l.log, "use the state database", func() error {
 		l.server.DropIdle()
 		conn, err := l.server.Session(ctx)
 		if err != nil {

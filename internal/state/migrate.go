@@ -13,6 +13,7 @@ import (
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 )
 
 // Grant is what an account needs on the state database.
@@ -53,7 +54,7 @@ func storedVersion(ctx context.Context, db *sql.DB) (int, error) {
 	case err != nil:
 		return 0, fmt.Errorf("read the state database: %w", err)
 	case version > schemaVersion:
-		return 0, mysqlconn.Refuse(fmt.Errorf(
+		return 0, refusal.Of(fmt.Errorf(
 			"the state database has version %d, and this release knows only %d; run a newer release", version, schemaVersion))
 	}
 	return version, nil

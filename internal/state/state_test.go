@@ -11,6 +11,7 @@ import (
 
 	"invalidator/canal"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 	"invalidator/internal/servers/serverstest"
 )
 
@@ -96,7 +97,7 @@ func TestStore(t *testing.T) {
 			"DELETE FROM invalidator.checkpoints; INSERT INTO invalidator.schema_versions VALUES (1000)",
 		} {
 			must(db.DB.Exec(damage))(t)
-			if _, err := store.Status(ctx); !mysqlconn.IsRefusal(err) {
+			if _, err := store.Status(ctx); !refusal.Is(err) {
 				t.Errorf("after %s: %v", damage, err)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"invalidator/internal/cache"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -84,7 +85,7 @@ func findConstants(ctx context.Context, one *cache.Cache, inv mapping.Invalidati
 		replies[i] = pipe.Exists(ctx, key)
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
-		return fmt.Errorf("cache %s: %w", one.Name(), cache.Masked(err, inv.Secret))
+		return fmt.Errorf("cache %s: %w", one.Name(), cache.Presentable(err, inv.Secret))
 	}
 	for i, key := range keys {
 		if replies[i].Val() > 0 {
@@ -118,10 +119,8 @@ func Twice(ctx context.Context, caches *cache.Set, invs []mapping.Invalidation, 
 	if err := Once(ctx, caches, invs); err != nil {
 		return err
 	}
-	select {
-	case <-ctx.Done():
+	if !wait.For(ctx, delay) {
 		return ctx.Err()
-	case <-time.After(delay):
 	}
 	for i := range invs {
 		invs[i].Final = true

@@ -54,7 +54,7 @@ func fetch(ctx context.Context, one *cache.Cache, rule *mapping.Rule, keys []map
 	all, _ := pipe.Exec(ctx) // each reply has its own error
 	for _, reply := range all {
 		if err := reply.Err(); err != nil && !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "WRONGTYPE") {
-			return nil, fmt.Errorf("read cache %s: %w", one.Name(), cache.Masked(err, rule.Secret))
+			return nil, fmt.Errorf("read cache %s: %w", one.Name(), cache.Presentable(err, rule.Secret))
 		}
 	}
 	contents := make([]cached, len(keys))

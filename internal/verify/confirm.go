@@ -10,6 +10,7 @@ import (
 
 	"invalidator/internal/sample"
 	"invalidator/internal/sweep"
+	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
@@ -35,10 +36,8 @@ type suspect struct {
 func (v *verifier) confirm(ctx context.Context) error {
 	for look := 0; look < looks && len(v.suspects) > 0; look++ {
 		v.Progress(fmt.Sprintf("rechecking %d mismatches", v.held))
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, (v.Delay+slack)/looks) {
 			return ctx.Err()
-		case <-time.After((v.Delay + slack) / looks):
 		}
 		for p, suspects := range v.suspects {
 			left, err := p.recheck(ctx, suspects)

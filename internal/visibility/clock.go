@@ -12,6 +12,7 @@ import (
 
 	"invalidator/canal"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/refusal"
 )
 
 const (
@@ -134,7 +135,7 @@ func (c *Clock) watch(ctx context.Context, server *watched, pause Pause) error {
 		switch err := c.probe(ctx, server); {
 		case err == nil:
 			answered = true
-		case !answered && mysqlconn.IsRefusal(err):
+		case !answered && refusal.Is(err):
 			return err
 		case ctx.Err() == nil && time.Since(logged) > repeatAfter:
 			c.log.Warn("cannot tell which commits a server shows; second deletes wait for it", zap.Stringer("server", server), zap.Error(err))

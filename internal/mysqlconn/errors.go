@@ -6,23 +6,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"time"
+
+	"invalidator/internal/refusal"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-sql-driver/mysql"
-	"go.uber.org/zap"
 )
-
-// Refusal is an error that waiting cannot mend. Its text names the cause and the fix.
-type Refusal struct{ error }
-
-func (r Refusal) Unwrap() error { return r.error }
-
-// Refuse marks an error as one that waiting cannot mend.
-func Refuse(err error) error { return Refusal{err} }
-
-// IsRefusal reports whether err was marked by Refuse.
-func IsRefusal(err error) bool { return errors.As(err, new(Refusal)) }
 
 // Code returns the server's error number, from either client library, or 0.
 func Code(err error) uint16 {
@@ -46,7 +35,7 @@ const (
 func (s *Server) Connect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
 	defer cancel()
-	return s.Explain(s.PingContext(ctx))
+	return s.explain(s.PingContext(ctx))
 }
 
 // Session takes a connection for one caller's use. A server that accepts it and
@@ -55,11 +44,11 @@ func (s *Server) Session(ctx context.Context) (*sql.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
 	defer cancel()
 	conn, err := s.Conn(ctx)
-	return conn, s.Explain(err)
+	return conn, s.explain(err)
 }
 
-// Explain turns a failure to connect into a Refusal that names the fix, if waiting is none.
-func (s *Server) Explain(err error) error {
+// explain turns a failure to connect into a refusal that names the fix, if waiting is none.
+func (s *Server) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -88,43 +77,15 @@ func (s *Server) Explain(err error) error {
 	if fix == "" {
 		return fmt.Errorf("connect to MySQL at %s: %w", s, err)
 	}
-	return Refuse(fmt.Errorf("MySQL at %s refused the connection: %w; %s", s, err, fix))
+	return refusal.Of(fmt.Errorf("MySQL at %s refused the connection: %w; %s", s, err, fix))
 }
 
-// NeedsGrant turns a denial into a Refusal that names the grant. Other errors pass.
+// NeedsGrant turns a denial into a refusal that names the grant. Other errors pass.
 func (s *Server) NeedsGrant(err error, grant string) error {
 	switch Code(err) {
 	case gomysql.ER_ACCESS_DENIED_ERROR, gomysql.ER_DBACCESS_DENIED_ERROR, gomysql.ER_TABLEACCESS_DENIED_ERROR,
 		gomysql.ER_COLUMNACCESS_DENIED_ERROR, gomysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
-		return Refuse(fmt.Errorf("MySQL at %s: a grant is missing: %w; run GRANT %s TO '%s'", s, err, grant, s.Config.User))
+		return refusal.Of(fmt.Errorf("MySQL at %s: a grant is missing: %w; run GRANT %s TO '%s'", s, err, grant, s.Config.User))
 	}
 	return err
-}
-
-// Pauses between tries at a server, and between log lines about it.
-const (
-	retryPause  = 250 * time.Millisecond
-	repeatAfter = 30 * time.Second
-)
-
-// Persist calls try until it succeeds, is refused or ctx ends.
-func Persist(ctx context.Context, log *zap.Logger, what string, try func() error) error {
-	var logged time.Time
-	for {
-		err := try()
-		switch {
-		case err == nil, IsRefusal(err):
-			return err
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case time.Since(logged) > repeatAfter:
-			log.Warn("cannot "+what+" yet; trying again", zap.Error(err))
-			logged = time.Now()
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryPause):
-		}
-	}
 }
