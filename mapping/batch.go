@@ -1,19 +1,5 @@
 package mapping
 
-import "unsafe"
-
-// Size is the memory that the invalidation takes, roughly, in bytes.
-func (inv Invalidation) Size() int {
-	size := int(unsafe.Sizeof(inv)) + inv.Keys.Size()
-	for _, op := range inv.Ops {
-		size += int(unsafe.Sizeof(op)) + len(op.Key) + len(op.Arg)
-	}
-	for _, sweep := range inv.Sweeps {
-		size += int(unsafe.Sizeof(sweep)) + len(sweep.Key.encoded) + len(sweep.Arg.encoded)
-	}
-	return size
-}
-
 // header returns the invalidation without its work.
 func (inv Invalidation) header() Invalidation {
 	return Invalidation{Rule: inv.Rule, Cache: inv.Cache, Secret: inv.Secret, Final: inv.Final}

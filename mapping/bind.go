@@ -109,7 +109,7 @@ func faultAt(line int, format string, args ...any) *fault {
 
 func (r *Rule) refusal(env Environment, tables []*schema.Table) *fault {
 	if r.Cache != "" && env.Caches != nil && !slices.Contains(env.Caches, r.Cache) {
-		return faultAt(r.Line, "no --redis NAME=URL gives a cache named %q%s", r.Cache, suggest(r.Cache, env.Caches))
+		return faultAt(r.Line, "no --redis NAME=URL gives a cache named %q%s", r.Cache, Suggest(r.Cache, env.Caches))
 	}
 	if len(env.Accepted) > 0 && slices.Contains(env.Accepted, r.fingerprint()) {
 		return nil

@@ -125,13 +125,14 @@ func TestViews(t *testing.T) {
 		`{name: b, table: shop.t, keys: b, where: {flag: 1}}`, `{name: c, table: shop.p, keys: c}`)
 	typed := func(text string) rows.Value { return rows.Value{State: rows.Known, Text: []byte(text)} }
 
-	out, silent, err := rules.Explain(table, map[string]rows.Value{"ID": typed("7"), "price": typed("4.9"), "flag": typed("0")})
+	given, err := TypedRow(table, map[string]rows.Value{"ID": typed("7"), "price": typed("4.9"), "flag": typed("0")})
 	must(t, err)
+	out, silent := rules.Explain(table, given)
 	expect(t, out, "t:7:4.90; all; ADD TO FILTER f i7")
 	if got := fmt.Sprint(silent); got != "[{b its where does not list this flag} {c it is for shop.p}]" {
 		t.Errorf("got %s", got)
 	}
-	_, _, err = rules.Explain(table, map[string]rows.Value{"prize": typed("1")})
+	_, err = TypedRow(table, map[string]rows.Value{"prize": typed("1")})
 	expectError(t, err, `did you mean "price"?`)
 
 	rule, selection := rules.All()[0], rules.Select(table)

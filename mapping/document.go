@@ -159,7 +159,7 @@ func (d *document) fields(entries []entry, what string, valid ...string) map[str
 	fields := map[string]*yaml.Node{}
 	for _, e := range entries {
 		if i := indexFold(valid, e.name.Value); i < 0 {
-			d.fail(e.name, "%s has no field %q%s", what, e.name.Value, suggest(e.name.Value, valid))
+			d.fail(e.name, "%s has no field %q%s", what, e.name.Value, Suggest(e.name.Value, valid))
 		} else if !isNull(e.value) {
 			fields[valid[i]] = e.value
 		}

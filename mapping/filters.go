@@ -1,18 +1,13 @@
 package mapping
 
 import (
-	"bytes"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"invalidator/canal/schema"
 )
 
 const (
@@ -21,76 +16,131 @@ const (
 	maxDivisor = 1_000_000_000_000_000_000
 )
 
+// transform appends a filter's result to dst. False makes it NULL.
+type transform = func(dst, src []byte) ([]byte, bool)
+
+// filterType is all that is known of a filter by its name.
+type filterType struct {
+	// usage shows the arguments, if there are any.
+	usage string
+	// build returns nil if the arguments are wrong.
+	build func(args []string) transform
+	// result holds whatever the filter returns. It is zero where that depends on
+	// the input's shape, which shape.through must then follow.
+	result shape
+	// takes lists the kinds of column that it can be given. Nil means all.
+	takes []schema.Kind
+	// foldsCase says that the result is the same for a value in any letter case.
+	foldsCase bool
+}
+
+var dividends = []schema.Kind{schema.Integer, schema.Decimal, schema.Bit, schema.Year, schema.Enum, schema.Text, schema.Binary}
+
+var filterTypes = map[string]*filterType{
+	"default": {usage: "('x')"},
+	"lower":   {build: noArgs(appendLower), foldsCase: true},
+	"upper":   {build: noArgs(appendUpper), foldsCase: true},
+	"replace": {usage: "('a','b'), where a is not empty", build: buildReplace},
+	"hex":     {build: noArgs(appendHex), result: shape{kind: hexShape}},
+	"md5":     {build: noArgs(appendMD5), result: shape{kind: hexShape, digits: 32}},
+	"sha1":    {build: noArgs(appendSHA1), result: shape{kind: hexShape, digits: 40}},
+	"sha256":  {build: noArgs(appendSHA256), result: shape{kind: hexShape, digits: 64}},
+	"mod":     {usage: "(n), with n from 1 to 10^18", build: buildDivision(true), result: shape{kind: integerShape}, takes: dividends},
+	"div":     {usage: "(n), with n from 1 to 10^18", build: buildDivision(false), result: shape{kind: integerShape}, takes: dividends},
+	"uuid": {
+		usage: " or uuid('swap')", build: buildUUID, result: shape{kind: uuidShape},
+		takes: []schema.Kind{schema.Binary, schema.Text, schema.UUID}, foldsCase: true,
+	},
+	"date": {
+		build: noArgs(appendDate), result: shape{kind: dateShape},
+		takes: []schema.Kind{schema.Date, schema.DateTime, schema.Timestamp, schema.Text},
+	},
+	"json": {
+		usage: "('$.a.b[0]')", build: buildJSON, result: shape{kind: anyShape},
+		takes: []schema.Kind{schema.JSON, schema.Text, schema.Binary},
+	},
+}
+
 // filter is one step of a placeholder's chain.
 type filter struct {
+	*filterType
 	name string
 	args []string
-	// apply appends the result to dst. False makes it NULL. It is nil for default.
-	apply func(dst, src []byte) ([]byte, bool)
+	// apply is nil for default.
+	apply transform
 }
 
 // changesText is false for default, which only stands in for NULL.
 func (f filter) changesText() bool { return f.apply != nil }
 
-// foldsCase reports whether the result is the same for a value in any letter case.
-func (f filter) foldsCase() bool { return f.name == "lower" || f.name == "upper" || f.name == "uuid" }
-
-var filterUsage = map[string]string{
-	"lower": "lower", "upper": "upper", "hex": "hex", "md5": "md5", "sha1": "sha1", "sha256": "sha256", "date": "date",
-	"default": "default('x')", "replace": "replace('a','b'), where a is not empty", "uuid": "uuid or uuid('swap')",
-	"mod": "mod(n), with n from 1 to 10^18", "div": "div(n), with n from 1 to 10^18", "json": "json('$.a.b[0]')",
-}
-
-var plainFilters = map[string]func(dst, src []byte) ([]byte, bool){
-	"lower": func(dst, src []byte) ([]byte, bool) { return appendMapped(dst, src, unicode.ToLower), true },
-	"upper": func(dst, src []byte) ([]byte, bool) { return appendMapped(dst, src, unicode.ToUpper), true },
-	"hex":   func(dst, src []byte) ([]byte, bool) { return hex.AppendEncode(dst, src), true },
-	"uuid":  func(dst, src []byte) ([]byte, bool) { return appendUUID(dst, src, false) },
-	"date":  appendDate,
-	"md5": func(dst, src []byte) ([]byte, bool) {
-		sum := md5.Sum(src)
-		return hex.AppendEncode(dst, sum[:]), true
-	},
-	"sha1": func(dst, src []byte) ([]byte, bool) {
-		sum := sha1.Sum(src)
-		return hex.AppendEncode(dst, sum[:]), true
-	},
-	"sha256": func(dst, src []byte) ([]byte, bool) {
-		sum := sha256.Sum256(src)
-		return hex.AppendEncode(dst, sum[:]), true
-	},
+// foldCase reports whether the filters make the same of a value in any letter case.
+func foldCase(filters []filter) bool {
+	return slices.ContainsFunc(filters, func(f filter) bool { return f.foldsCase })
 }
 
 func newFilter(name string, args []string) (filter, error) {
-	usage, exists := filterUsage[name]
-	if !exists {
-		return filter{}, fmt.Errorf("there is no filter %q%s", name, suggest(name, slices.Sorted(maps.Keys(filterUsage))))
-	}
-	f := filter{name: name, args: args}
+	f := filter{filterType: filterTypes[name], name: name, args: args}
 	switch {
-	case len(args) == 0:
-		f.apply = plainFilters[name]
-	case name == "default" && len(args) == 1:
+	case f.filterType == nil:
+		return filter{}, fmt.Errorf("there is no filter %q%s", name, Suggest(name, slices.Sorted(maps.Keys(filterTypes))))
+	case name != "default":
+		f.apply = f.build(args)
+	case len(args) == 1:
 		return f, nil
-	case name == "replace" && len(args) == 2 && args[0] != "":
-		from, to := []byte(args[0]), args[1]
-		f.apply = func(dst, src []byte) ([]byte, bool) { return appendReplaced(dst, src, from, to), true }
-	case name == "uuid" && len(args) == 1 && strings.EqualFold(args[0], "swap"):
-		f.apply = func(dst, src []byte) ([]byte, bool) { return appendUUID(dst, src, true) }
-	case (name == "mod" || name == "div") && len(args) == 1:
-		if n, err := strconv.ParseUint(args[0], 10, 64); err == nil && n > 0 && n <= maxDivisor {
-			remainder := name == "mod"
-			f.apply = func(dst, src []byte) ([]byte, bool) { return appendDivided(dst, src, n, remainder) }
-		}
-	case name == "json" && len(args) == 1:
-		if path, valid := parseJSONPath(args[0]); valid {
-			f.apply = path.appendValue
-		}
 	}
 	if f.apply == nil {
-		return filter{}, fmt.Errorf("the filter %s is written %s", name, usage)
+		return filter{}, fmt.Errorf("the filter %s is written %[1]s%s", name, f.usage)
 	}
 	return f, nil
+}
+
+func noArgs(apply transform) func([]string) transform {
+	return func(args []string) transform {
+		if len(args) > 0 {
+			return nil
+		}
+		return apply
+	}
+}
+
+func buildReplace(args []string) transform {
+	if len(args) != 2 || args[0] == "" {
+		return nil
+	}
+	from, to := []byte(args[0]), args[1]
+	return func(dst, src []byte) ([]byte, bool) { return appendReplaced(dst, src, from, to), true }
+}
+
+func buildUUID(args []string) transform {
+	swap := len(args) == 1 && strings.EqualFold(args[0], "swap")
+	if len(args) > 0 && !swap {
+		return nil
+	}
+	return func(dst, src []byte) ([]byte, bool) { return appendUUID(dst, src, swap) }
+}
+
+func buildDivision(remainder bool) func([]string) transform {
+	return func(args []string) transform {
+		if len(args) != 1 {
+			return nil
+		}
+		n, err := strconv.ParseUint(args[0], 10, 64)
+		if err != nil || n == 0 || n > maxDivisor {
+			return nil
+		}
+		return func(dst, src []byte) ([]byte, bool) { return appendDivided(dst, src, n, remainder) }
+	}
+}
+
+func buildJSON(args []string) transform {
+	if len(args) != 1 {
+		return nil
+	}
+	path, valid := parseJSONPath(args[0])
+	if !valid {
+		return nil
+	}
+	return path.appendValue
 }
 
 // scratch holds the values between one filter and the next.
@@ -111,93 +161,4 @@ func (s *scratch) run(filters []filter, text []byte, present bool) ([]byte, bool
 		s[0], s[1] = s[1], text
 	}
 	return text, present
-}
-
-// appendMapped changes letter case, and leaves bytes that are not UTF-8 alone.
-func appendMapped(dst, src []byte, to func(rune) rune) []byte {
-	for len(src) > 0 {
-		r, size := utf8.DecodeRune(src)
-		if r == utf8.RuneError {
-			dst = append(dst, src[:size]...)
-		} else {
-			dst = utf8.AppendRune(dst, to(r))
-		}
-		src = src[size:]
-	}
-	return dst
-}
-
-func appendReplaced(dst, src, from []byte, to string) []byte {
-	for {
-		before, after, found := bytes.Cut(src, from)
-		if dst = append(dst, before...); !found {
-			return dst
-		}
-		dst, src = append(dst, to...), after
-	}
-}
-
-// appendUUID takes 16 bytes, or a UUID as text. Swap undoes UUID_TO_BIN(…, 1).
-func appendUUID(dst, src []byte, swap bool) ([]byte, bool) {
-	var raw [16]byte
-	if len(src) == len(raw) {
-		copy(raw[:], src)
-	} else {
-		var buffer [36]byte
-		digits := appendReplaced(buffer[:0], src[:min(len(src), len(buffer)+1)], []byte("-"), "")
-		if len(digits) != 2*len(raw) {
-			return dst, false
-		}
-		if _, err := hex.Decode(raw[:], digits); err != nil {
-			return dst, false
-		}
-	}
-	groups := [...][]byte{raw[:4], raw[4:6], raw[6:8], raw[8:10]}
-	if swap {
-		groups[0], groups[1], groups[2] = raw[4:8], raw[2:4], raw[:2]
-	}
-	for _, group := range groups {
-		dst = append(hex.AppendEncode(dst, group), '-')
-	}
-	return hex.AppendEncode(dst, raw[10:]), true
-}
-
-func appendDate(dst, src []byte) ([]byte, bool) {
-	const layout = "####-##-##"
-	var ends [len(layout) + 1]bool
-	date := src[:min(len(src), len(layout))]
-	return append(dst, date...), markLayout(string(date), layout, digitChars, ends[:])
-}
-
-// appendDivided divides a number of any length as SQL's DIV and MOD do: towards
-// zero. Only a whole number has a remainder.
-func appendDivided(dst, src []byte, n uint64, remainder bool) ([]byte, bool) {
-	digits, negative := bytes.CutPrefix(src, []byte("-"))
-	if !remainder {
-		digits, _, _ = bytes.Cut(digits, []byte("."))
-	}
-	if len(digits) == 0 || len(digits) > maxDigits {
-		return dst, false
-	}
-	var buffer [maxDigits]byte
-	result, rest := buffer[:0], uint64(0)
-	for _, digit := range digits {
-		if digit < '0' || digit > '9' {
-			return dst, false
-		}
-		rest = rest*10 + uint64(digit-'0')
-		if rest >= n || len(result) > 0 {
-			result, rest = append(result, '0'+byte(rest/n)), rest%n
-		}
-	}
-	if remainder || len(result) == 0 {
-		if !remainder {
-			rest = 0
-		}
-		result = strconv.AppendUint(buffer[:0], rest, 10)
-	}
-	if negative && result[0] != '0' {
-		dst = append(dst, '-')
-	}
-	return append(dst, result...), true
 }

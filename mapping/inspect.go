@@ -3,6 +3,7 @@ package mapping
 import (
 	"slices"
 
+	"invalidator/canal/rows"
 	"invalidator/canal/schema"
 )
 
@@ -25,7 +26,7 @@ func (r *Rules) Keys(rule *Rule) []Key {
 		alone.keys, alone.Filter = rule.keys[i:i+1], nil
 		keys[i] = Key{Text: k.text, Form: k.form, Alone: newRules(r.file, r.location, []*Rule{&alone}, rule.anyCase)}
 		for _, p := range k.parts() {
-			if p.name != "" && !slices.ContainsFunc(p.filters, filter.foldsCase) {
+			if p.name != "" && !foldCase(p.filters) {
 				keys[i].Unfolded = append(keys[i].Unfolded, p.name)
 			}
 		}
@@ -57,8 +58,40 @@ func (r *Rules) Undecided(env Environment) []bool {
 	return undecided
 }
 
-// Suggest ends a message with the valid name that is nearest to a wrong one.
-func Suggest(wrong string, valid []string) string { return suggest(wrong, valid) }
+// Sweep returns what a change to any row of the tables would ask of the rule,
+// had it `sweep: true`. It publishes to the rule's channels, and leaves its filter alone.
+func (r *Rule) Sweep(tables []*schema.Table) Invalidation {
+	if tables == nil && r.typical != nil {
+		tables = []*schema.Table{r.typical}
+	}
+	forced := *r
+	forced.sweep = sweepAlways
+	e := emitter{rule: &forced}
+	for _, table := range tables {
+		if p := forced.plan(&rows.Selection{Table: table}); p.failed(nil, &e.scratch) == nil {
+			e.emitAll(p.constant, nil)
+			e.emitAll(p.direct, nil)
+			e.emitAll(p.deferred, nil)
+		}
+	}
+	return e.work.take(r.header())
+}
 
-// Inputs lists the columns, of the table or of the lookup, that decide what the rule deletes.
-func (r *Rule) Inputs() []string { return r.inputs() }
+// FirstKey returns a function, for one goroutine, that renders the first of the
+// rule's keys, in which `verify` looks. The row holds a value for each of the
+// selection's columns. The form is Unlink or Field. The function reports false
+// for a row that fails the `where`, and if the key is of another form or has a
+// part that is NULL, unknown or looked up.
+func (r *Rule) FirstKey(selection *rows.Selection) func(row []rows.Value) (Op, bool) {
+	p, s := r.plan(selection), new(scratch)
+	var a action
+	if len(r.keys) > 0 {
+		a = p.action(r.keys[0])
+	}
+	return func(row []rows.Value) (Op, bool) {
+		key, keyState := a.key.render(nil, row, s)
+		field, fieldState := a.arg.render(nil, row, s)
+		readable := (a.form == Unlink || a.form == Field) && keyState == rows.Known && fieldState == rows.Known
+		return Op{a.form, string(key), string(field)}, readable && p.failed(row, s) == nil
+	}
+}

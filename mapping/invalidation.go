@@ -2,7 +2,10 @@
 // It does no I/O.
 package mapping
 
-import "iter"
+import (
+	"iter"
+	"unsafe"
+)
 
 // Invalidation is what one rule asks of a cache for a run of changes. It is
 // never modified once made, so copies share their keys and operations.
@@ -26,6 +29,18 @@ type Invalidation struct {
 // Len counts the keys, operations and sweeps.
 func (inv Invalidation) Len() int { return inv.Keys.Len() + len(inv.Ops) + len(inv.Sweeps) }
 
+// Size is the memory that the invalidation takes, roughly, in bytes.
+func (inv Invalidation) Size() int {
+	size := int(unsafe.Sizeof(inv)) + inv.Keys.Size()
+	for _, op := range inv.Ops {
+		size += int(unsafe.Sizeof(op)) + len(op.Key) + len(op.Arg)
+	}
+	for _, sweep := range inv.Sweeps {
+		size += int(unsafe.Sizeof(sweep)) + len(sweep.Key.encoded) + len(sweep.Arg.encoded)
+	}
+	return size
+}
+
 // Form is what is done to a key.
 type Form string
 
@@ -38,6 +53,9 @@ const (
 	Publish   Form = "publish" // Key is the channel and Arg the message
 	FilterAdd Form = "filter"  // Key is the Bloom filter's name and Arg the value
 )
+
+// opForms are those that an Op can have. Stored work of any other is refused.
+var opForms = []Form{Field, Tag, Incr, Publish, FilterAdd}
 
 // Op is one key form other than a plain key. Key and Arg are bytes, not text.
 type Op struct {

@@ -28,6 +28,8 @@ var keySpellings = map[string]struct {
 	"incr": {Incr, ""}, "publish": {Publish, "message"},
 }
 
+var keyFields = []string{"key", "field", "pattern", "tag", "member_prefix", "incr", "publish", "message"}
+
 func (d *document) key(node *yaml.Node, table tablePattern) keyForm {
 	fields := map[string]*yaml.Node{"key": node}
 	if node.Kind == yaml.MappingNode {
@@ -35,7 +37,7 @@ func (d *document) key(node *yaml.Node, table tablePattern) keyForm {
 		if len(entries) == 1 && (isNull(entries[0].value) || entries[0].value.Kind == yaml.MappingNode) {
 			d.fail(node, "YAML does not read this key as text%s", quoteHint)
 		}
-		fields = d.fields(entries, "a key", "key", "field", "pattern", "tag", "member_prefix", "incr", "publish", "message")
+		fields = d.fields(entries, "a key", keyFields...)
 		for _, e := range entries {
 			if strings.EqualFold(e.name.Value, "field") && isNull(e.value) {
 				d.fail(e.name, "field is empty; name one, or remove it to delete the whole hash")

@@ -56,7 +56,7 @@ func (m *Mapper) Map(changes []rows.Change) Output {
 		m.emitters[e.rule.index] = nil
 	}
 	for _, t := range m.waiting {
-		out.Lookups = append(out.Lookups, Lookup{t.plan, m.rules.location, t.pending.take()})
+		out.Lookups = append(out.Lookups, Lookup{t.plan, m.rules.location, []Keys{t.pending.take()}})
 		t.pending = nil
 	}
 	m.busy, m.waiting = 0, nil

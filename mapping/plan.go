@@ -103,7 +103,7 @@ func (p *plan) countedColumns() rows.ColumnSet {
 	if len(p.rule.ignore)+len(p.rule.columns) == 0 {
 		return nil
 	}
-	names := slices.DeleteFunc(p.rule.inputs(), func(name string) bool {
+	names := slices.DeleteFunc(p.rule.Inputs(), func(name string) bool {
 		return indexFold(p.looked, name) >= 0 && p.selection.Table.ColumnIndex(name) < 0
 	})
 	for _, c := range p.rule.columns {

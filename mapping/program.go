@@ -91,7 +91,7 @@ func (p *program) pattern(row []rows.Value, s *scratch) (Pattern, breadth) {
 	for _, seg := range p.segments {
 		b.literal = append(b.literal, seg.literal...)
 		value := valueAt(row, seg.slot)
-		if value.State != rows.Unknown || value.Alike && slices.ContainsFunc(seg.filters, filter.foldsCase) {
+		if value.State != rows.Unknown || value.Alike && foldCase(seg.filters) {
 			text, _ := s.run(seg.filters, value.Text, value.State != rows.Null)
 			b.literal = append(b.literal, text...)
 			continue

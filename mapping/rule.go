@@ -87,8 +87,8 @@ func (r *Rule) KeyColumns() []string {
 	return r.withoutCaptures(names)
 }
 
-// inputs lists the columns whose values decide what the rule deletes.
-func (r *Rule) inputs() []string {
+// Inputs lists the columns, of the table or of the lookup, that decide what the rule deletes.
+func (r *Rule) Inputs() []string {
 	names := r.KeyColumns()
 	for _, c := range r.where {
 		names = append(names, c.name)

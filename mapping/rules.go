@@ -92,7 +92,7 @@ func (r *Rules) Select(table *schema.Table) *rows.Selection {
 	selection := &rows.Selection{Table: table}
 	wanted := map[int]bool{}
 	for _, rule := range r.matching(table.Name) {
-		names := rule.inputs()
+		names := rule.Inputs()
 		if rule.Filter != nil {
 			names = append(names, rule.FilterColumns()...)
 		}

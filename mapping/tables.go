@@ -3,7 +3,6 @@ package mapping
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"invalidator/canal/schema"
@@ -114,9 +113,4 @@ func (p namePattern) captured(name string, anyCase bool) []string {
 
 func foldName(name schema.Name) schema.Name {
 	return schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
-}
-
-// indexFold finds a name in any letter case, or returns -1.
-func indexFold(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

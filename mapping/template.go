@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -73,12 +74,7 @@ func (t template) names() []string {
 }
 
 func (t template) hasLiteral() bool {
-	for _, p := range t {
-		if p.literal != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t, func(p part) bool { return p.literal != "" })
 }
 
 var bracedWord = regexp.MustCompile(`\{\s*([^{}|]*?)\s*(\|[^{}]*)?\}`)

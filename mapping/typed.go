@@ -7,19 +7,41 @@ import (
 	"slices"
 	"strings"
 
+	"invalidator/canal/rows"
 	"invalidator/canal/schema"
 )
 
 var (
 	numberText = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$|^0[xX][[:xdigit:]]+$|^0[bB][01]+$`)
-	momentText = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?[ T]?(-?\d{1,3}:\d\d)?(:\d\d)?(?:\.(\d+))?$`)
+	momentText = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?[ T]?(?:(-?)(\d{1,3}):(\d\d)(?::(\d\d))?)?(?:\.(\d+))?$`)
 )
+
+// TypedRow returns a value for each of the table's columns. Those given are by
+// column name, written as in a `where`; the others are unknown.
+func TypedRow(table *schema.Table, values map[string]rows.Value) ([]rows.Value, error) {
+	row := make([]rows.Value, len(table.Columns))
+	for name, value := range values {
+		i := table.ColumnIndex(name)
+		if i < 0 {
+			return nil, fmt.Errorf("%s has no column %q%s", table.Name, name, Suggest(name, columnNames(table.Columns)))
+		}
+		if value.State == rows.Known {
+			spelled, err := spell(table.Columns[i], string(value.Text))
+			if err != nil {
+				return nil, err
+			}
+			value.Text = []byte(spelled)
+		}
+		row[i] = value
+	}
+	return row, nil
+}
 
 // spell writes a value that a person typed as the column's rows spell it.
 func spell(column schema.Column, value string) (string, error) {
 	spelled, valid := spellAs(column, value)
 	if !valid {
-		return "", fmt.Errorf("the %s column %q cannot hold %q%s", column.Kind, column.Name, value, suggest(value, column.Labels))
+		return "", fmt.Errorf("the %s column %q cannot hold %q%s", column.Kind, column.Name, value, Suggest(value, column.Labels))
 	}
 	return spelled, nil
 }
@@ -70,12 +92,9 @@ func spellMoment(column schema.Column, value string) (string, bool) {
 	if match == nil {
 		return value, false
 	}
-	date, fraction := match[1], strings.TrimRight(match[4], "0")
-	clock := match[2] + match[3]
-	clock += "00:00:00"[min(8, len(match[3])+5*min(1, len(match[2]))):]
-	if clock[1] == ':' {
-		clock = "0" + clock
-	}
+	date, sign, hour, minute, second := match[1], match[2], match[3], match[4], match[5]
+	clock := fmt.Sprintf("%s%02s:%02s:%02s", sign, hour, minute, second)
+	fraction := strings.TrimRight(match[6], "0")
 	if column.Scale > 0 {
 		clock += "." + (fraction + "000000")[:column.Scale]
 	}

@@ -59,29 +59,22 @@ var kindShapes = map[schema.Kind]shape{
 	schema.Inet6:     {kind: charsShape, labels: listOf(lowerHexChars + ".:")},
 }
 
-// resultShapes holds the filters whose results look alike whatever they are given.
-var resultShapes = map[string]shape{
-	"hex": {kind: hexShape}, "md5": {kind: hexShape, digits: 32}, "sha1": {kind: hexShape, digits: 40},
-	"sha256": {kind: hexShape, digits: 64}, "uuid": {kind: uuidShape}, "date": {kind: dateShape},
-	"mod": {kind: integerShape}, "div": {kind: integerShape}, "json": {kind: anyShape},
-}
-
 // through returns a shape that holds whatever the filter makes of s.
 func (s shape) through(f filter) shape {
 	if f.name == "default" {
 		s.or += listOf(f.args[0])
 		return s
 	}
-	next, fixed := resultShapes[f.name]
+	next := f.result
 	switch {
 	case s.kind == labelShape:
 		next = shape{kind: labelShape, labels: s.labels.through(f)}
 	case s.kind == unsignedShape && next.kind == integerShape:
 		next.kind = unsignedShape
-	case fixed:
+	case next.kind != "":
 	case f.name == "replace":
 		next = s.replaced(f)
-	default:
+	default: // lower or upper
 		next = s
 		next.labels = s.labels.through(f)
 		next.upper = f.name == "upper" && (s.kind == hexShape || s.kind == uuidShape)

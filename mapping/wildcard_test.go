@@ -104,3 +104,13 @@ func TestAForeignKeysTextIsSweptInItsOtherSpellingsOnly(t *testing.T) {
 	expect(t, mapAlike(`keys: "c:{code|lower|hex}"`), "SWEEP c:6d61c39f65")
 	expect(t, mapAlike(`keys: "c:{code|md5}"`), "OWED SWEEP c:*")
 }
+
+// Without a result, a filter would be taken to change only letter case, and sweeps would miss its keys.
+func TestEachFilterDeclaresItsResult(t *testing.T) {
+	followed := []string{"default", "lower", "replace", "upper"}
+	for name, f := range filterTypes {
+		if f.result.kind == "" && !slices.Contains(followed, name) {
+			t.Errorf("the filter %s has no result", name)
+		}
+	}
+}

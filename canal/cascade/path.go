@@ -165,7 +165,7 @@ func ancestors(c *schema.Catalog, table *schema.Table) []*schema.Table {
 	var found []*schema.Table
 	for queue := []*schema.Table{table}; len(queue) > 0; queue = queue[1:] {
 		for _, key := range queue[0].ForeignKeys {
-			if parent := c.Table(key.Parent); parent != nil && (key.OnDelete != "" || key.OnUpdate != "") && !slices.Contains(found, parent) {
+			if parent := c.Table(key.Parent); parent != nil && key.ChangesRows() && !slices.Contains(found, parent) {
 				found, queue = append(found, parent), append(queue, parent)
 			}
 		}

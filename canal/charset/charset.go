@@ -42,11 +42,6 @@ func ByName(name string) *Charset {
 	return c
 }
 
-// AppendUTF8 is ByName(name).AppendUTF8.
-func AppendUTF8(dst []byte, name string, src []byte) ([]byte, bool) {
-	return ByName(name).AppendUTF8(dst, src)
-}
-
 // MaxBytes returns the length of the charset's longest character.
 func (c *Charset) MaxBytes() int { return c.maxBytes }
 

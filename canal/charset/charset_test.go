@@ -19,7 +19,7 @@ func TestUnsureTextAppendsNothing(t *testing.T) {
 		{"utf16le", "a"},
 		{"utf32", "\x00\x11\x00\x00"},
 	} {
-		if got, ok := AppendUTF8([]byte("k:"), c.name, []byte(c.text)); ok || string(got) != "k:" {
+		if got, ok := ByName(c.name).AppendUTF8([]byte("k:"), []byte(c.text)); ok || string(got) != "k:" {
 			t.Errorf("%s %q = %q, %v", c.name, c.text, got, ok)
 		}
 	}

@@ -62,7 +62,7 @@ func checkCharacters(t *testing.T, name string, all []reading) {
 			t.Fatalf("%s %X = %q, %v; the server sends %q", name, r.char, got, ok, r.sent)
 		}
 	}
-	if got, ok := AppendUTF8(nil, name, text); !ok || !bytes.Equal(got, want) {
+	if got, ok := ByName(name).AppendUTF8(nil, text); !ok || !bytes.Equal(got, want) {
 		t.Errorf("%s: characters read differently when joined", name)
 	}
 }

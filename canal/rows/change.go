@@ -97,9 +97,7 @@ func (s ColumnSet) Intersects(other ColumnSet) bool {
 
 // Watcher says which rows are wanted. Its answers never change.
 type Watcher interface {
-	// WatchesDatabase reports whether any table of the database could be watched.
-	WatchesDatabase(database string) bool
-	Watches(table schema.Name) bool
+	schema.Scope
 	// Select returns the columns to decode for a watched table.
 	Select(table *schema.Table) *Selection
 	// Location is the zone in which TIMESTAMP values are spelled.

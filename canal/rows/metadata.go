@@ -118,7 +118,7 @@ func readLabels(part *cursor, fields []*field) {
 // labelsInUTF8 returns no labels unless it can convert them all.
 func labelsInUTF8(labels []string, from string) []string {
 	for i, label := range labels {
-		text, ok := charset.AppendUTF8(nil, from, []byte(label))
+		text, ok := charset.ByName(from).AppendUTF8(nil, []byte(label))
 		if !ok {
 			return nil
 		}

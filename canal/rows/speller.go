@@ -78,7 +78,6 @@ func stringSpeller(f field, charsetName string) speller {
 	}
 }
 
-// enumSpeller counts labels from 1. Index 0 is the empty string that stands for an invalid value.
 // exactLabels gives no text for a label that the server may have garbled.
 func exactLabels(c schema.Column, spell speller) speller {
 	if !c.LossyLabels {
@@ -93,6 +92,7 @@ func exactLabels(c schema.Column, spell speller) speller {
 	}
 }
 
+// enumSpeller counts labels from 1. Index 0 is the empty string that stands for an invalid value.
 func enumSpeller(labels []string) speller {
 	return func(dst, raw []byte) ([]byte, bool) {
 		index := littleEndian(raw)

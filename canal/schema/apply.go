@@ -124,7 +124,7 @@ func (e *edit) store(t *Table) {
 	e.put(t)
 	e.altered[t.Name] = true
 	for _, key := range t.ForeignKeys {
-		if e.tables[key.Parent] == nil && key.changesRows() && !e.follows(key.Parent.Database) {
+		if e.tables[key.Parent] == nil && key.ChangesRows() && !e.follows(key.Parent.Database) {
 			e.store(&Table{Name: key.Parent, Uncertain: true})
 		}
 	}

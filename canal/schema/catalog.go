@@ -90,27 +90,36 @@ func (c *Catalog) WithServer(server Server) *Catalog {
 }
 
 // Table returns a table's layout, or nil if it is not known.
-func (c *Catalog) Table(name Name) *Table { return c.tables[c.Host.foldName(name)] }
+func (c *Catalog) Table(name Name) *Table { return c.tables[c.Host.FoldName(name)] }
 
 // Last is Table, but also knows watched tables that were dropped or renamed.
-func (c *Catalog) Last(name Name) *Table { return c.last(c.Host.foldName(name)) }
+func (c *Catalog) Last(name Name) *Table { return c.last(c.Host.FoldName(name)) }
+
+// Gone returns the last layouts of the watched tables that were dropped or renamed, sorted by name.
+func (c *Catalog) Gone() []*Table {
+	var tables []*Table
+	for _, g := range sortedValues(c.gone, Name.compare) {
+		tables = append(tables, g.Table)
+	}
+	return tables
+}
 
 // Tables yields every table, sorted by name.
 func (c *Catalog) Tables() iter.Seq[*Table] { return slices.Values(c.indexed().sorted) }
 
 // IsView reports whether the name is that of a view.
 func (c *Catalog) IsView(name Name) bool {
-	return c.programs[programID{view, c.Host.foldName(name)}] != nil
+	return c.programs[programID{view, c.Host.FoldName(name)}] != nil
 }
 
 // TriggersVisible reports whether the catalog has all triggers of a database.
 func (c *Catalog) TriggersVisible(database string) bool {
-	return !c.Databases[c.Host.fold(database)].TriggersHidden
+	return !c.Databases[c.Host.Fold(database)].TriggersHidden
 }
 
 // References returns the foreign keys that point at a table. The caller must not modify them.
 func (c *Catalog) References(parent Name) []Reference {
-	return c.indexed().children[c.Host.foldName(parent)]
+	return c.indexed().children[c.Host.FoldName(parent)]
 }
 
 func (c *Catalog) indexed() *index {
@@ -128,6 +137,13 @@ func (c *Catalog) indexed() *index {
 		}
 	})
 	return &c.index
+}
+
+func emptyContents() contents {
+	return contents{
+		settings{Collations: map[string]string{}, Databases: map[string]database{}},
+		map[Name]*Table{}, map[Name]goneTable{}, map[programID]*program{},
+	}
 }
 
 func (c *contents) last(name Name) *Table { return cmp.Or(c.tables[name], c.gone[name].Table) }
@@ -162,17 +178,6 @@ func (c *contents) retire(t *Table, successor Name) {
 	if len(c.gone) > maxGoneTables {
 		maps.DeleteFunc(c.gone, func(_ Name, g goneTable) bool { return g.Order <= c.Departures-maxGoneTables/2 })
 	}
-}
-
-// clone returns a table that may be modified, but for the lists inside its columns and keys.
-func (t *Table) clone() *Table {
-	next := *t
-	next.Columns, next.ForeignKeys = slices.Clone(t.Columns), slices.Clone(t.ForeignKeys)
-	return &next
-}
-
-func (n Name) compare(other Name) int {
-	return cmp.Or(cmp.Compare(n.Database, other.Database), cmp.Compare(n.Table, other.Table))
 }
 
 func sortedValues[K comparable, V any](m map[K]V, compare func(a, b K) int) []V {

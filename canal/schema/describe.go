@@ -7,13 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"invalidator/internal/mysqlconn"
-)
+	"github.com/go-mysql-org/go-mysql/mysql"
 
-// The server's errors for a table that is not there, or not the account's to see.
-const (
-	errTableAccessDenied = 1142
-	errNoSuchTable       = 1146
+	"invalidator/internal/mysqlconn"
 )
 
 // generatedPrimaryKey is what MySQL can put first in a table that has no primary key, and then hide.
@@ -51,7 +47,7 @@ func (d description) each(ctx context.Context, columns, from, databaseColumn str
 	if d.filter.Table != "" {
 		query, args = query+" AND TABLE_NAME = ?", append(args, d.filter.Table)
 	}
-	return eachRow(ctx, d.db, func(row []string) { visit(Name{d.filter.Database, d.Host.fold(row[0])}, row[1:]) }, query, args...)
+	return eachRow(ctx, d.db, func(row []string) { visit(Name{d.filter.Database, d.Host.Fold(row[0])}, row[1:]) }, query, args...)
 }
 
 func (d description) readTables(ctx context.Context) error {
@@ -101,7 +97,7 @@ func (d description) readKeys(ctx context.Context) error {
 		case row[3] != "":
 			if t.foreignKeyIndex(row[0]) < 0 {
 				// Until the actions are read, or if they cannot be, assume the most.
-				parent := d.Host.foldName(Name{row[2], row[3]})
+				parent := d.Host.FoldName(Name{row[2], row[3]})
 				t.addForeignKeys([]ForeignKey{{Name: row[0], Parent: parent, OnDelete: Cascade, OnUpdate: Cascade}}, 0)
 			}
 			key := &t.ForeignKeys[t.foreignKeyIndex(row[0])]
@@ -135,9 +131,8 @@ func (d description) readActions(ctx context.Context) error {
 			continue
 		}
 		// MariaDB lists the actions only to accounts that may change the table.
-		err := eachRow(ctx, d.db, func(row []string) { d.readCreateActions(t, row[1]) },
-			"SHOW CREATE TABLE "+mysqlconn.Quote(name.Database)+"."+mysqlconn.Quote(name.Table))
-		if code := mysqlconn.Code(err); err != nil && code != errTableAccessDenied && code != errNoSuchTable {
+		err := eachRow(ctx, d.db, func(row []string) { d.readCreateActions(t, row[1]) }, "SHOW CREATE TABLE "+name.Quoted())
+		if code := mysqlconn.Code(err); err != nil && code != mysql.ER_TABLEACCESS_DENIED_ERROR && code != mysql.ER_NO_SUCH_TABLE {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ func (l *loader) triggerGrants(ctx context.Context) (triggerGrants, error) {
 		r.next()
 		if r.accept("*", ".", "*") {
 			grants.global = grants.global || granted && triggers
-		} else if database := l.Host.fold(r.take()); !r.accept(".", "*") {
+		} else if database := l.Host.Fold(r.take()); !r.accept(".", "*") {
 			return
 		} else if granted {
 			onDatabases[database] = onDatabases[database] || triggers

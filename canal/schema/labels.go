@@ -22,7 +22,7 @@ func (d description) readLabels(ctx context.Context) error {
 }
 
 func (d description) recoverLabels(ctx context.Context, table Name, c *Column) error {
-	column, from := mysqlconn.Quote(c.Name), mysqlconn.Quote(table.Database)+"."+mysqlconn.Quote(table.Table)
+	column, from := mysqlconn.Quote(c.Name), table.Quoted()
 	doubted := map[int]bool{}
 	var numbers, samples []string
 	for i, label := range c.Labels {

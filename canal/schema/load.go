@@ -71,7 +71,7 @@ func (c *Catalog) Extend(ctx context.Context, db *sql.DB, scope Scope) (*Catalog
 // returns c if the server has the same layout, or shows no such table.
 func (c *Catalog) Refresh(ctx context.Context, db *sql.DB, name Name) (*Catalog, error) {
 	l := &loader{contents: c.clone(), db: db}
-	name = c.Host.foldName(name)
+	name = c.Host.FoldName(name)
 	found, err := l.describe(ctx, name)
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func (l *loader) loadScope(ctx context.Context, scope Scope) error {
 	}
 	watched := map[string]database{}
 	err = eachRow(ctx, l.db, func(row []string) {
-		if name := l.Host.fold(row[0]); scope.WatchesDatabase(name) {
+		if name := l.Host.Fold(row[0]); scope.WatchesDatabase(name) {
 			watched[name] = database{Collation: row[1], TriggersHidden: !grants.cover(name)}
 		}
 	}, `SELECT SCHEMA_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA
@@ -141,7 +141,7 @@ func (l *loader) loadScope(ctx context.Context, scope Scope) error {
 func (l *loader) loadUnknownWatched(ctx context.Context, database string, scope Scope) error {
 	var missing []Name
 	err := eachRow(ctx, l.db, func(row []string) {
-		name := Name{database, l.Host.fold(row[0])}
+		name := Name{database, l.Host.Fold(row[0])}
 		if l.tables[name] == nil && l.programs[programID{view, name}] == nil && scope.Watches(name) {
 			missing = append(missing, name)
 		}
@@ -179,12 +179,10 @@ func (l *loader) loadAncestors(ctx context.Context) error {
 			if err := l.loadMissing(ctx, key.Parent); err != nil {
 				return err
 			}
-			if l.tables[key.Parent] == nil && key.changesRows() {
+			if l.tables[key.Parent] == nil && key.ChangesRows() {
 				l.put(&Table{Name: key.Parent, Uncertain: true})
 			}
 		}
 	}
 	return nil
 }
-
-func (k ForeignKey) changesRows() bool { return k.OnDelete != "" || k.OnUpdate != "" }

@@ -34,7 +34,7 @@ func (l *loader) loadPrograms(ctx context.Context) error {
 }
 
 func (l *loader) loadProgram(ctx context.Context, row []string) error {
-	kind, name, body := programKind(strings.ToLower(row[0])), l.Host.foldName(Name{row[1], row[2]}), row[3]
+	kind, name, body := programKind(strings.ToLower(row[0])), l.Host.FoldName(Name{row[1], row[2]}), row[3]
 	p := &program{programID: identify(kind, name), Hidden: body == ""}
 	if l.programs[p.programID] != nil {
 		return nil
@@ -47,7 +47,7 @@ func (l *loader) loadProgram(ctx context.Context, row []string) error {
 		}
 	}
 	if kind == trigger {
-		p.On, p.Events = Name{name.Database, l.Host.fold(row[5])}, newReader(row[6], "", d).events()
+		p.On, p.Events = Name{name.Database, l.Host.Fold(row[5])}, newReader(row[6], "", d).events()
 	}
 	if kind == view || !strings.ContainsAny(body, `'"`) {
 		p.read(newReader(body, name.Database, d))
@@ -61,7 +61,7 @@ func (l *loader) loadProgram(ctx context.Context, row []string) error {
 		if written, _ := r.program(); written != nil {
 			p.Hidden, p.Writes, p.Uses = written.Hidden, written.Writes, written.Uses
 		}
-	}, "SHOW CREATE "+row[0]+" "+mysqlconn.Quote(row[1])+"."+mysqlconn.Quote(row[2]))
+	}, "SHOW CREATE "+row[0]+" "+Name{row[1], row[2]}.Quoted())
 	if refused := mysqlconn.Code(err) != 0; refused {
 		return nil
 	}

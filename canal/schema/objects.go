@@ -65,7 +65,7 @@ func (e *edit) drop() {
 		}
 	case e.acceptAny("database", "schema"):
 		e.ifExists()
-		e.dropDatabase(e.Host.fold(e.identifier()))
+		e.dropDatabase(e.Host.Fold(e.identifier()))
 	case e.at("view", "trigger", "function", "procedure"):
 		kind := programKind(e.option())
 		e.ifExists()
@@ -98,7 +98,7 @@ func (e *edit) dropProgram(id programID) {
 
 func (e *edit) createDatabase(replace bool) {
 	ifAbsent := e.ifNotExists()
-	name := e.Host.fold(e.identifier())
+	name := e.Host.Fold(e.identifier())
 	if replace {
 		e.dropDatabase(name)
 	}
@@ -117,7 +117,7 @@ func (e *edit) createDatabase(replace bool) {
 func (e *edit) alterDatabase() {
 	name := e.database
 	if !e.at("default", "character", "charset", "collate") {
-		name = e.Host.fold(e.identifier())
+		name = e.Host.Fold(e.identifier())
 	}
 	if d, known := e.Databases[name]; known {
 		e.own()

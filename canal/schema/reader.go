@@ -17,7 +17,7 @@ type reader struct {
 }
 
 func newReader(text, database string, d dialect) *reader {
-	r := &reader{lexer: lexer{rest: text, dialect: d}, database: d.Server.fold(database)}
+	r := &reader{lexer: lexer{rest: text, dialect: d}, database: d.Server.Fold(database)}
 	r.next()
 	return r
 }
@@ -143,9 +143,9 @@ func (r *reader) name() Name {
 
 func (r *reader) nameOf(path []string) Name {
 	if len(path) == 1 {
-		return Name{r.database, r.Server.fold(path[0])}
+		return Name{r.database, r.Server.Fold(path[0])}
 	}
-	return r.Server.foldName(Name{path[0], path[1]})
+	return r.Server.FoldName(Name{path[0], path[1]})
 }
 
 func (r *reader) names() []Name {

@@ -41,14 +41,16 @@ func Inspect(ctx context.Context, db *sql.DB) (Server, error) {
 	}, nil
 }
 
-func (s Server) fold(name string) string {
+// Fold returns the name of a database or a table as a catalog holds it.
+func (s Server) Fold(name string) string {
 	if s.LowerCaseNames {
 		return strings.ToLower(name)
 	}
 	return name
 }
 
-func (s Server) foldName(n Name) Name { return Name{s.fold(n.Database), s.fold(n.Table)} }
+// FoldName folds both parts of a name.
+func (s Server) FoldName(n Name) Name { return Name{s.Fold(n.Database), s.Fold(n.Table)} }
 
 // eachRow visits a query's rows as text, with NULL as "". The slice is reused.
 func eachRow(ctx context.Context, db *sql.DB, visit func(row []string), query string, args ...any) error {

@@ -51,10 +51,3 @@ func (c *Catalog) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
-
-func emptyContents() contents {
-	return contents{
-		settings{Collations: map[string]string{}, Databases: map[string]database{}},
-		map[Name]*Table{}, map[Name]goneTable{}, map[programID]*program{},
-	}
-}

@@ -3,8 +3,11 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // Name identifies a table or a view.
@@ -14,6 +17,13 @@ type Name struct {
 }
 
 func (n Name) String() string { return n.Database + "." + n.Table }
+
+// Quoted writes the name for a statement.
+func (n Name) Quoted() string { return mysqlconn.Quote(n.Database) + "." + mysqlconn.Quote(n.Table) }
+
+func (n Name) compare(other Name) int {
+	return cmp.Or(cmp.Compare(n.Database, other.Database), cmp.Compare(n.Table, other.Table))
+}
 
 // Kind groups the SQL types whose values are spelled alike.
 type Kind string
@@ -40,6 +50,9 @@ const (
 	Inet4     Kind = "inet4"
 	Inet6     Kind = "inet6"
 )
+
+// Exact reports whether each value has one spelling, by which its row can be found again.
+func (k Kind) Exact() bool { return k != Float && k != JSON && k != Spatial && k != Vector }
 
 // Column holds what it takes to spell a value that the binlog sends bare.
 type Column struct {
@@ -87,6 +100,9 @@ type ForeignKey struct {
 	OnUpdate      Action   `json:"on_update,omitempty"`
 }
 
+// ChangesRows reports whether the key has an action.
+func (k ForeignKey) ChangesRows() bool { return k.OnDelete != "" || k.OnUpdate != "" }
+
 // Table is one layout of a table. It is never modified once it is shared, so
 // the pointer identifies the layout.
 type Table struct {
@@ -112,4 +128,11 @@ type Table struct {
 // ColumnIndex finds a column in any letter case, or returns -1.
 func (t *Table) ColumnIndex(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// clone returns a table that may be modified, but for the lists inside its columns and keys.
+func (t *Table) clone() *Table {
+	next := *t
+	next.Columns, next.ForeignKeys = slices.Clone(t.Columns), slices.Clone(t.ForeignKeys)
+	return &next
 }

@@ -35,3 +35,20 @@ func UniqueKeys(ctx context.Context, db *sql.DB, database string) (map[string][]
 	}
 	return tables, nil
 }
+
+// ColumnsOf returns the columns by which a key tells the table's current rows
+// apart, or nil if one of them is hidden or not of an exact kind.
+func (t *Table) ColumnsOf(key UniqueKey) []Column {
+	var columns []Column
+	for _, name := range key.Columns {
+		i := t.ColumnIndex(name)
+		if t.Versioned && (i < 0 || t.Columns[i].Generated == "row end") {
+			continue // the server adds the end of a row's period to every unique key
+		}
+		if i < 0 || t.Columns[i].Kind == "" || !t.Columns[i].Kind.Exact() {
+			return nil
+		}
+		columns = append(columns, t.Columns[i])
+	}
+	return columns
+}

@@ -35,7 +35,8 @@ func testExplainFindsRows(s session) {
 		s.run("explain t "+key, 0, "UNLINK t:wanted")
 	}
 	if s.MySQL.Flavor == "mariadb" {
-		s.SQL("CREATE TABLE timed(id INT PRIMARY KEY, name VARCHAR(9)) WITH SYSTEM VERSIONING; INSERT INTO timed VALUES (1, 'wanted')")
+		s.SQL(`CREATE TABLE timed(id INT PRIMARY KEY, name VARCHAR(9), a TIMESTAMP(6) AS ROW START, z TIMESTAMP(6) AS ROW END,
+			PERIOD FOR SYSTEM_TIME(a, z)) WITH SYSTEM VERSIONING; INSERT INTO timed(id, name) VALUES (1, 'wanted')`)
 		s.run("explain timed id=1", 0, "UNLINK t:wanted")
 	}
 }

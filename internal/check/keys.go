@@ -117,6 +117,10 @@ func (c *checker) lookFor(ctx context.Context, one *cache.Cache, rule *mapping.R
 		exists, counted := reply.(*redis.IntCmd)
 		switch err := reply.Err(); {
 		case errors.Is(err, redis.Nil), redis.HasErrorPrefix(err, "WRONGTYPE"):
+		case redis.HasErrorPrefix(err, "NOPERM"): // no reason for the daemon to fail
+			c.add(Warning, "keys", "allow the user EXISTS and HGET on the rule's keys",
+				"rule %s: %s cannot be looked for in cache %s: %v", rule.Name, mapping.Printable(key.Text), one.Name(), cache.Presentable(err, rule.Secret))
+			return nil
 		case err != nil:
 			return fmt.Errorf("rule %s: look for keys in cache %s: %w", rule.Name, one.Name(), cache.Presentable(err, rule.Secret))
 		case !counted || exists.Val() > 0:

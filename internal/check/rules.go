@@ -1,10 +1,8 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"invalidator/canal"
@@ -20,7 +18,6 @@ func (c *checker) checkRules(ctx context.Context, rules *mapping.Rules, catalog 
 		c.add(Warning, "rules", "correct the rule or remove it; the daemon runs meanwhile, and alerts", "rule %s: %s", problem.Rule, problem.Reason)
 	}
 	c.checkVisibility(rules, catalog)
-	var existing map[schema.Name]bool
 	for _, rule := range rules.All() {
 		tables := rule.Tables(catalog)
 		if len(tables) == 0 {
@@ -28,22 +25,8 @@ func (c *checker) checkRules(ctx context.Context, rules *mapping.Rules, catalog 
 		}
 		c.checkCascades(rule, tables, catalog)
 		c.checkLetterCase(rule, rules.Keys(rule), tables[0])
-		if rule.Lookup == nil {
-			continue
-		}
-		if existing == nil {
-			existing = c.listTables(ctx)
-		}
-		for _, name := range mentioned(rule.Lookup, tables[0].Name.Database) {
-			if catalog.Server().LowerCaseNames {
-				name = schema.Name{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
-			}
-			if existing[name] && !rules.Watches(name) {
-				c.add(Warning, "lookup", "add a rule that deletes the same keys when rows of that table, or of the tables behind that view, change",
-					"rule %s: its lookup reads %s, which has no rule, so a change there deletes nothing", rule.Name, name)
-			}
-		}
 	}
+	c.checkLookups(ctx, rules, catalog)
 }
 
 func (c *checker) checkVisibility(rules *mapping.Rules, catalog *schema.Catalog) {
@@ -60,7 +43,7 @@ func (c *checker) checkVisibility(rules *mapping.Rules, catalog *schema.Catalog)
 	}
 	for table := range catalog.Tables() {
 		if table.Uncertain {
-			c.add(Warning, "grants", grant("SELECT", mysqlconn.Quote(table.Name.Database)+"."+mysqlconn.Quote(table.Name.Table)),
+			c.add(Warning, "grants", grant("SELECT", table.Name.Quoted()),
 				"the columns of %s cannot be read, so each change there sweeps the rules that it can reach", table.Name)
 		}
 	}
@@ -101,32 +84,4 @@ func (c *checker) checkLetterCase(rule *mapping.Rule, keys []mapping.Key, table 
 			}
 		}
 	}
-}
-
-func (c *checker) listTables(ctx context.Context) map[schema.Name]bool {
-	records, err := mysqlconn.Records(ctx, c.Source, "SELECT TABLE_SCHEMA AS d, TABLE_NAME AS t FROM information_schema.TABLES")
-	c.failed("lookup", err)
-	names := map[schema.Name]bool{}
-	for _, record := range records {
-		names[schema.Name{Database: record["d"], Table: record["t"]}] = true
-	}
-	return names
-}
-
-const identifier = "(`(?:[^`]|``)+`|[\\pL\\pM\\pN_$]+)"
-
-var tablePlace = regexp.MustCompile(`(?i)(?:\bFROM\b|JOIN\b|,)[\s(]*(?:` + identifier + `\s*\.\s*)?` + identifier)
-
-// mentioned returns each name that stands where a table could. Some are columns.
-func mentioned(query *mapping.Query, database string) []schema.Name {
-	unquote := func(name string) string { return strings.ReplaceAll(strings.Trim(name, "`"), "``", "`") }
-	var names []schema.Name
-	seen := map[schema.Name]bool{}
-	for _, match := range tablePlace.FindAllStringSubmatch(strings.Join(query.Fragments, "?"), -1) {
-		name := schema.Name{Database: cmp.Or(unquote(match[1]), database), Table: unquote(match[2])}
-		if !seen[name] {
-			names, seen[name] = append(names, name), true
-		}
-	}
-	return names
 }

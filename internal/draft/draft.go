@@ -48,9 +48,7 @@ func New(ctx context.Context, source *mysqlconn.Server, name, preset string) (Dr
 	if err != nil {
 		return Draft{}, err
 	}
-	if catalog.Server().LowerCaseNames {
-		d.name = strings.ToLower(name)
-	}
+	d.name = catalog.Server().Fold(name)
 	for table := range catalog.Tables() {
 		if table.Name.Database == d.name {
 			d.tables = append(d.tables, table)

@@ -26,7 +26,7 @@ func (d *database) addByUniqueKeys(ctx context.Context, spell func(*schema.Table
 		var keys []string
 		for _, key := range unique[table.Name.Table] {
 			var templates []string
-			if columns := columnsOf(table, key); columns != nil {
+			if columns := table.ColumnsOf(key); columns != nil {
 				templates = spell(table, key.Name == "PRIMARY", columns)
 			}
 			if templates == nil {
@@ -45,22 +45,6 @@ func (d *database) addByUniqueKeys(ctx context.Context, spell func(*schema.Table
 		d.add(quoted(table.Name.Table), keys)
 	}
 	return nil
-}
-
-// columnsOf returns nil if a column cannot be in a cache key.
-func columnsOf(table *schema.Table, key schema.UniqueKey) []schema.Column {
-	var columns []schema.Column
-	for _, name := range key.Columns {
-		i := table.ColumnIndex(name)
-		if table.Versioned && (i < 0 || strings.Contains(strings.ToLower(table.Columns[i].Generated), "row end")) {
-			continue // the server adds the end of a row's period to every unique key
-		}
-		if i < 0 || slices.Contains([]schema.Kind{"", schema.Float, schema.JSON, schema.Spatial, schema.Vector}, table.Columns[i].Kind) {
-			return nil
-		}
-		columns = append(columns, table.Columns[i])
-	}
-	return columns
 }
 
 // draftPlain gives table:{id} for the primary key, and table:column:{column} for the others.

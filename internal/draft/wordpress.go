@@ -2,6 +2,7 @@ package draft
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,17 +78,20 @@ func draftWordPress(_ context.Context, d *database) error {
 
 // installations returns each $table_prefix in use. A longer one belongs to a blog or a plugin.
 func (d *database) installations() []string {
-	var prefixes []string
+	found := map[string]int{}
+	most := 0
 	for _, table := range d.tables {
 		for _, name := range []string{"posts", "options"} {
-			if prefix, found := strings.CutSuffix(table.Name.Table, name); found && tablePrefix.MatchString(prefix) {
-				prefixes = append(prefixes, prefix)
+			if prefix, cut := strings.CutSuffix(table.Name.Table, name); cut && tablePrefix.MatchString(prefix) {
+				found[prefix]++
+				most = max(most, found[prefix])
 			}
 		}
 	}
-	slices.Sort(prefixes)
+	// Beside a prefix that has both tables, one that has just either is another application's.
+	maps.DeleteFunc(found, func(_ string, tables int) bool { return tables < most })
 	var shortest []string
-	for _, prefix := range prefixes {
+	for _, prefix := range slices.Sorted(maps.Keys(found)) {
 		if len(shortest) == 0 || !strings.HasPrefix(prefix, shortest[len(shortest)-1]) {
 			shortest = append(shortest, prefix)
 		}

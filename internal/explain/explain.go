@@ -49,22 +49,16 @@ func Row(ctx context.Context, source *mysqlconn.Server, rules *mapping.Rules, ca
 	if err != nil {
 		return Report{}, err
 	}
-	values, err := parseValues(table, assignments)
+	row, err := parseRow(table, assignments)
 	if err != nil {
-		return Report{}, err
-	}
-	if _, _, err := rules.Explain(table, values); err != nil { // before the server is asked for a row
 		return Report{}, err
 	}
 	r := Report{Table: table.Name.String(), Unknown: []string{}, Matched: []Match{}, Skipped: []Skip{}}
-	if err := r.fill(ctx, source, rules, table, values); err != nil {
+	if err := r.fill(ctx, source, rules, table, row); err != nil {
 		return r, err
 	}
-	output, silent, err := rules.Explain(table, values)
-	if err == nil {
-		output, err = lookup.Complete(ctx, source.DB, output)
-	}
-	if err != nil {
+	output, silent := rules.Explain(table, row)
+	if output, err = lookup.Complete(ctx, source.DB, output); err != nil {
 		return r, err
 	}
 	reasons := map[string]string{}
@@ -97,10 +91,10 @@ func matchOf(rule *mapping.Rule, output mapping.Output) Match {
 	return match
 }
 
-// fill adds to values what the rules need of the stored row.
-func (r *Report) fill(ctx context.Context, source *mysqlconn.Server, rules *mapping.Rules, table *schema.Table, values map[string]rows.Value) error {
+// fill adds to row what the rules need of the stored row.
+func (r *Report) fill(ctx context.Context, source *mysqlconn.Server, rules *mapping.Rules, table *schema.Table, row []rows.Value) error {
 	for _, i := range rules.Select(table).Columns {
-		if _, given := values[table.Columns[i].Name]; !given {
+		if row[i].State == rows.Unknown {
 			r.Unknown = append(r.Unknown, table.Columns[i].Name)
 		}
 	}
@@ -116,23 +110,19 @@ func (r *Report) fill(ctx context.Context, source *mysqlconn.Server, rules *mapp
 	if err != nil {
 		return err
 	}
-	given := map[int][]byte{}
-	for name, value := range values {
-		given[table.ColumnIndex(name)] = value.Text
-	}
-	row, err := stored.Find(ctx, given)
-	if row == nil {
+	found, err := stored.Find(ctx, row)
+	if found == nil {
 		return err
 	}
-	for slot, name := range r.Unknown {
-		values[name] = row.Values[slot]
+	for slot, i := range stored.Selection.Columns {
+		row[i] = found.Values[slot]
 	}
 	r.Stored, r.Unknown = true, []string{}
 	return nil
 }
 
-// parseValues reads NULL as NULL, and 0x… in a binary column as bytes. It names columns as the table does.
-func parseValues(table *schema.Table, assignments []string) (map[string]rows.Value, error) {
+// parseRow reads NULL as NULL, and 0x… in a binary column as bytes.
+func parseRow(table *schema.Table, assignments []string) ([]rows.Value, error) {
 	values := map[string]rows.Value{}
 	for _, assignment := range assignments {
 		name, text, found := strings.Cut(assignment, "=")
@@ -155,14 +145,12 @@ func parseValues(table *schema.Table, assignments []string) (map[string]rows.Val
 		}
 		values[name] = value
 	}
-	return values, nil
+	return mapping.TypedRow(table, values)
 }
 
 // findTable takes database.table, or a table's name alone where that is clear.
 func findTable(catalog *schema.Catalog, rules *mapping.Rules, name string) (*schema.Table, error) {
-	if name = strings.ReplaceAll(name, "`", ""); catalog.Server().LowerCaseNames {
-		name = strings.ToLower(name)
-	}
+	name = catalog.Server().Fold(strings.ReplaceAll(name, "`", ""))
 	var names []string
 	var found []*schema.Table
 	for table := range catalog.Tables() {

@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"invalidator/canal/schema"
 	"invalidator/internal/mysqlconn"
 )
 
 var (
-	// inexactKinds have values that do not find their own row again.
-	inexactKinds = []schema.Kind{schema.Float, schema.JSON, schema.Spatial, schema.Vector}
 	// ordinalKinds sort by their number, and would compare with text by their label.
 	ordinalKinds = []schema.Kind{schema.Enum, schema.Set, schema.Bit, schema.Year}
 	plainNumber  = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
@@ -21,7 +20,7 @@ var (
 func comparableColumns(table *schema.Table, names []string) []schema.Column {
 	var columns []schema.Column
 	for _, name := range names {
-		if i := table.ColumnIndex(name); i >= 0 && !slices.Contains(inexactKinds, table.Columns[i].Kind) {
+		if i := table.ColumnIndex(name); i >= 0 && table.Columns[i].Kind.Exact() {
 			columns = append(columns, table.Columns[i])
 		}
 	}
@@ -48,6 +47,21 @@ func literal(column schema.Column, value []byte) string {
 	case column.Kind == schema.Binary:
 		return fmt.Sprintf("x'%x'", value)
 	default:
-		return fmt.Sprintf("_utf8mb4 x'%x'", value)
+		return textLiteral(value)
 	}
+}
+
+func textLiteral(text []byte) string { return fmt.Sprintf("_utf8mb4 x'%x'", text) }
+
+// spelledLiteral is literal for a value as the binlog spells it.
+func spelledLiteral(column schema.Column, value []byte, location *time.Location) string {
+	switch column.Kind {
+	case schema.Enum, schema.Set: // a label may look like a number
+		return textLiteral(value)
+	case schema.Timestamp:
+		if at, err := time.ParseInLocation(time.DateTime, string(value), location); err == nil {
+			value = at.UTC().AppendFormat(nil, time.DateTime+".999999")
+		}
+	}
+	return literal(column, value)
 }

@@ -56,9 +56,9 @@ func (r *Reader) Open(ctx context.Context, table *schema.Table, columns, fallbac
 	}
 	t := &Table{reader: r, Selection: &rows.Selection{Table: table, Columns: indexes(table, columns)}, keys: keys}
 	for _, key := range keys {
-		t.identity = comparableColumns(table, key.Columns)
+		t.identity = table.ColumnsOf(key)
 		nullable := slices.ContainsFunc(t.identity, func(c schema.Column) bool { return c.Nullable })
-		if t.ordered = len(t.identity) == len(key.Columns) && !nullable; t.ordered {
+		if t.ordered = t.identity != nil && !nullable; t.ordered {
 			return t, nil
 		}
 	}

@@ -35,7 +35,7 @@ func (t *Table) Sample(ctx context.Context, n int) ([]Row, error) {
 		return nil, fmt.Errorf("count the rows of %s: %w", t.Selection.Table.Name, err)
 	}
 	// The margin makes it all but certain that chance keeps n rows.
-	share := (float64(n) + 6*math.Sqrt(float64(n)) + 20) / float64(count)
+	share := (float64(n) + 6*math.Sqrt(float64(n)) + 20) / float64(max(count, 1))
 	drawn, err := t.read(ctx, fmt.Sprintf("SELECT * FROM (%s LIMIT %d) AS head WHERE RAND() < %f LIMIT %[2]d", t.selectFrom(), count, share))
 	if err != nil {
 		return nil, err

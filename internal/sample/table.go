@@ -66,22 +66,22 @@ func (t *Table) Reread(ctx context.Context, known []Row) ([]Row, error) {
 	return found, nil
 }
 
-// Find returns the row that the values name through a unique key, or nil.
-// Values are by index into the table's columns.
-func (t *Table) Find(ctx context.Context, values map[int][]byte) (*Row, error) {
+// Find returns the row that the known values name through a unique key, or nil.
+// There is a value for each of the table's columns, spelled as in the binlog.
+func (t *Table) Find(ctx context.Context, values []rows.Value) (*Row, error) {
 	table := t.Selection.Table
 	for _, key := range t.keys {
-		columns := comparableColumns(table, key.Columns)
-		var given [][]byte
+		columns := table.ColumnsOf(key)
+		var terms []string
 		for _, column := range columns {
-			if value := values[table.ColumnIndex(column.Name)]; value != nil {
-				given = append(given, value)
+			if value := values[table.ColumnIndex(column.Name)]; value.State == rows.Known {
+				terms = append(terms, mysqlconn.Quote(column.Name)+" = "+spelledLiteral(column, value.Text, t.reader.location))
 			}
 		}
-		if len(given) < len(key.Columns) {
+		if columns == nil || len(terms) < len(columns) {
 			continue
 		}
-		found, err := t.read(ctx, t.selectFrom()+" WHERE "+equals(columns, given)+" LIMIT 1")
+		found, err := t.read(ctx, t.selectFrom()+" WHERE "+strings.Join(terms, " AND ")+" LIMIT 1")
 		if len(found) == 0 {
 			return nil, err
 		}
@@ -118,10 +118,7 @@ func (t *Table) order() string {
 	return "ORDER BY " + strings.Join(names, ", ")
 }
 
-func (t *Table) name() string {
-	name := t.Selection.Table.Name
-	return mysqlconn.Quote(name.Database) + "." + mysqlconn.Quote(name.Table) + " AS t"
-}
+func (t *Table) name() string { return t.Selection.Table.Name.Quoted() + " AS t" }
 
 // selectFrom names its columns by number, so that it can be a derived table.
 func (t *Table) selectFrom() string {

@@ -30,7 +30,7 @@ func (r *Rule) missingTable(catalog *schema.Catalog, elsewhere []string) *fault 
 	for table := range catalog.Tables() {
 		names = append(names, table.Name.String())
 	}
-	return faultAt(r.tableLine, "there is no table %q, or the account lacks the SELECT grant on it%s", r.table, suggest(r.table.String(), names))
+	return faultAt(r.tableLine, "there is no table %q, or the account lacks the SELECT grant on it%s", r.table, Suggest(r.table.String(), names))
 }
 
 // everyColumn selects all of a table.
@@ -86,7 +86,7 @@ func (s *scope) misfit() *fault {
 
 func (s *scope) missingColumn(ref reference, more []schema.Column) *fault {
 	names := slices.Concat(columnNames(s.selection.Table.Columns), columnNames(more), s.rule.table.captures)
-	return faultAt(ref.line, "%s has no column %q%s", s.selection.Table.Name, ref.name, suggest(ref.name, names))
+	return faultAt(ref.line, "%s has no column %q%s", s.selection.Table.Name, ref.name, Suggest(ref.name, names))
 }
 
 func (s *scope) misfitIn(t template, line int, resolve func(string) source) *fault {
@@ -105,28 +105,19 @@ func (s *scope) misfitIn(t template, line int, resolve func(string) source) *fau
 	return nil
 }
 
-// filterKinds holds the filters that take only some kinds of column.
-var filterKinds = map[string][]schema.Kind{
-	"mod":  {schema.Integer, schema.Decimal, schema.Bit, schema.Year, schema.Enum, schema.Text, schema.Binary},
-	"div":  {schema.Integer, schema.Decimal, schema.Bit, schema.Year, schema.Enum, schema.Text, schema.Binary},
-	"date": {schema.Date, schema.DateTime, schema.Timestamp, schema.Text},
-	"uuid": {schema.Binary, schema.Text, schema.UUID},
-	"json": {schema.JSON, schema.Text, schema.Binary},
-}
-
 // unspellable says why a column cannot be part of a key with these filters, if it cannot.
 func unspellable(column schema.Column, filters []filter) string {
-	first := ""
+	var first string
+	var takes []schema.Kind
 	if i := slices.IndexFunc(filters, filter.changesText); i >= 0 {
-		first = filters[i].name
+		first, takes = filters[i].name, filters[i].takes
 	}
-	kinds, picky := filterKinds[first]
 	switch {
 	case column.Kind == schema.JSON && first == "":
 		return "has no one spelling; pick a value out of it with |json('$.name')"
-	case column.Kind == schema.Float && first == "", column.Kind == schema.Spatial && first == "", column.Kind == schema.Vector && first == "":
+	case !column.Kind.Exact() && first == "":
 		return "has no one spelling, so it cannot be in a key; use another column, such as a generated one"
-	case picky && column.Kind != "" && !slices.Contains(kinds, column.Kind),
+	case takes != nil && column.Kind != "" && !slices.Contains(takes, column.Kind),
 		first == "mod" && column.Scale > 0,
 		first == "uuid" && column.Type == "binary" && !slices.Contains([]int{0, 16, 32, 36}, column.Length):
 		return "does not hold what the filter " + first + " takes"

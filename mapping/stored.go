@@ -91,8 +91,6 @@ func (op *Op) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-var opForms = []Form{Field, Tag, Incr, Publish, FilterAdd}
-
 type storedSweep struct {
 	Form  Form     `json:"form"`
 	Key   *Pattern `json:"key"`

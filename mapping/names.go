@@ -2,13 +2,14 @@ package mapping
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hbollon/go-edlib"
 )
 
-// suggest ends a message with the valid name that is nearest to a wrong one.
-func suggest(wrong string, valid []string) string {
+// Suggest ends a message with the valid name that is nearest to a wrong one.
+func Suggest(wrong string, valid []string) string {
 	const longestName = 200
 	wrong = strings.ToLower(wrong[:min(len(wrong), longestName)])
 	hint, least := "", 0
@@ -18,4 +19,9 @@ func suggest(wrong string, valid []string) string {
 		}
 	}
 	return hint
+}
+
+// indexFold finds a name in any letter case, or returns -1.
+func indexFold(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
