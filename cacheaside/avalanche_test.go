@@ -18,7 +18,7 @@ import (
 func TestKeysStoredAtOnceExpireSpreadOut(t *testing.T) {
 	onEachTopology(t, func(s site) {
 		const keys, sampleOneIn = 100_000, 20
-		c := s.cache(cacheaside.Options{TTL: 100 * time.Hour, Lease: patience})
+		c := s.cache(cacheaside.Options{TTL: 100 * time.Hour})
 		expiringInHour := map[int]int{}
 		for batch := range slices.Chunk(s.keys(keys), 2000) {
 			_, err := c.GetMany(s.Context(), batch, echo)
@@ -121,11 +121,14 @@ func TestLostShardLeavesTheOthersCached(t *testing.T) {
 func TestFallbackIsServedOnlyWhereGiven(t *testing.T) {
 	onEachTopology(t, func(s site) {
 		covered, bare, down := s.key(1), s.key(2), errors.New("no database")
+		fallback := []byte("fallback")
 		c := s.cache(cacheaside.Options{
 			MaxLoads: 1,
 			MaxWait:  20 * time.Millisecond,
-			Fallback: func(key string, _ error) ([]byte, bool) { return []byte("fallback"), key == covered },
+			Fallback: func(key string, _ error) ([]byte, bool) { return fallback, key == covered },
 		})
+		owned, _ := c.Get(s.Context(), covered, failing(down))
+		clear(owned)
 		s.expect(c, covered, failing(down), "fallback")
 		s.expectError(c, bare, failing(down), down)
 

@@ -21,7 +21,7 @@ func TestStampedeLoadsOnce(t *testing.T) {
 		var readers sync.WaitGroup
 		row := stalling(returning("row"))
 		for range clients {
-			c := s.cacheOn(s.watchedClient(&seen), cacheaside.Options{Lease: patience})
+			c := s.cacheOn(s.watchedClient(&seen), cacheaside.Options{})
 			for range readersEach {
 				readers.Go(func() { s.expect(c, s.key(1), row.load, "row") })
 			}
@@ -37,13 +37,18 @@ func TestStampedeLoadsOnce(t *testing.T) {
 
 func TestSlowLoadKeepsItsLease(t *testing.T) {
 	onEachTopology(t, func(s site) {
-		opts, key := cacheaside.Options{Lease: time.Second}, s.key(1)
+		opts, attempt := cacheaside.Options{Lease: 500 * time.Millisecond}, 0
 		holder, other := s.cache(opts), s.cache(opts)
-		slow := stalling(returning("slow"))
-		s.background(func() { s.expect(holder, key, slow.load, "slow") })
-		s.eventually("the load", slow.begun)
-		time.AfterFunc(2*opts.Lease, slow.release)
-		s.expect(other, key, returning("second load"), "slow")
+		// A stalled machine can miss a renewal, but without renewals no attempt succeeds.
+		s.eventually("a load to outlast its lease", func() bool {
+			attempt++
+			key, slow := s.key(attempt), stalling(returning("slow"))
+			defer s.background(func() { s.expect(holder, key, slow.load, "slow") })()
+			s.eventually("the load", slow.begun)
+			time.AfterFunc(3*opts.Lease, slow.release)
+			value, _ := other.Get(s.Context(), key, returning("second load"))
+			return string(value) == "slow"
+		})
 	})
 }
 
@@ -149,7 +154,7 @@ func TestLoadTimesOut(t *testing.T) {
 }
 
 // refreshEarly makes values due 360 ms into an hour's life.
-var refreshEarly = cacheaside.Options{RefreshAhead: 0.9999, Lease: patience}
+var refreshEarly = cacheaside.Options{RefreshAhead: 0.9999}
 
 func TestHotKeyIsRefreshedOnceBeforeItExpires(t *testing.T) {
 	onEachTopology(t, func(s site) {

@@ -18,14 +18,14 @@ type bypassFlights struct {
 }
 
 // join returns a queued flight for each key. The caller must run the new ones,
-// and should let the flights ahead of them land first.
-func (b *bypassFlights) join(keys []string) (joined, created, ahead flights) {
+// which have t for their ticket, and should let the flights ahead of them land first.
+func (b *bypassFlights) join(keys []string, t *ticket) (joined, created, ahead flights) {
 	joined, created, ahead = flights{}, flights{}, flights{}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, key := range keys {
 		if b.queued[key] == nil {
-			b.queued[key] = newFlight()
+			b.queued[key] = newFlight(t)
 			created[key] = b.queued[key]
 			if f := b.running[key]; f != nil {
 				ahead[key] = f
@@ -60,22 +60,18 @@ func (c *Cache) bypass(caller context.Context, keys []string, load BatchLoader) 
 	if len(keys) == 0 {
 		return nil
 	}
-	joined, own, ahead := c.bypasses.join(keys)
+	place := newTicket()
+	joined, own, ahead := c.bypasses.join(keys, place)
 	if len(own) == 0 {
 		return joined
 	}
 	c.tasks.start(caller, func(ctx context.Context) {
 		patience, cancel := context.WithTimeout(ctx, c.opts.MaxWait)
 		defer cancel()
-		for _, f := range ahead {
-			select {
-			case <-f.done:
-			case <-patience.Done():
-			}
-		}
+		_ = c.await(patience, ahead, outcomes{})
 
 		var values map[string][]byte
-		endTurn, err := c.takeTurn(ctx)
+		endTurn, err := c.takeTurn(ctx, place)
 		c.bypasses.start(own)
 		if err == nil {
 			values, err = c.runLoader(ctx, slices.Collect(maps.Keys(own)), load, endTurn)

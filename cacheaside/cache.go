@@ -15,6 +15,7 @@
 package cacheaside
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -81,7 +82,7 @@ func New(client redis.UniversalClient, opts Options) *Cache {
 		tasks:      newTasks(),
 		turns:      semaphore.NewWeighted(int64(opts.MaxLoads)),
 		leases:     leaseFlights{flights: map[leaseID]*flight{}},
-		bypasses:   bypassFlights{queued: map[string]*flight{}, running: map[string]*flight{}},
+		bypasses:   bypassFlights{queued: flights{}, running: flights{}},
 	}
 	if opts.LocalChannel != "" {
 		c.local = newLocalTier(opts)
@@ -180,7 +181,7 @@ func (c *Cache) deliver(key string, o outcome) ([]byte, error) {
 	if o.state == failed {
 		if c.opts.Fallback != nil {
 			if value, ok := c.opts.Fallback(key, o.err); ok {
-				return value, nil
+				return bytes.Clone(value), nil
 			}
 		}
 		return nil, o.err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"invalidator/cacheaside"
 	"invalidator/cacheaside/entry"
@@ -104,5 +105,23 @@ func TestCloseEndsLoadsAndGivesUpTheirLeases(t *testing.T) {
 			s.Errorf("the key holds an entry of kind %c", e.Kind)
 		}
 		s.expectError(c, s.key(2), returning("row"), cacheaside.ErrClosed)
+	})
+}
+
+func TestCloseGivesUpALeaseThatWasBeingTaken(t *testing.T) {
+	onEachTopology(t, func(s site) {
+		reply := stalling(returning(""))
+		seen := traffic{afterScripts: func() { _, _ = reply.load(s.Context()) }}
+		c := s.cacheOn(s.watchedClient(&seen), cacheaside.Options{})
+		refused := s.background(func() { s.expectError(c, s.key(1), stalling(nil).load, cacheaside.ErrClosed) })
+		s.eventually("the lease", reply.begun)
+		closed := s.background(c.Close)
+		refused()
+		// Time for a Close that does not wait for the reply to show it.
+		time.AfterFunc(50*time.Millisecond, reply.release)
+		closed()
+		if e := s.stored(s.key(1)); e.Kind != 0 {
+			s.Errorf("the key holds an entry of kind %c", e.Kind)
+		}
 	})
 }

@@ -29,14 +29,15 @@ type leaseFlights struct {
 	flights map[leaseID]*flight
 }
 
-// join returns the lease's flight. If it is new, the caller must land it.
-func (l *leaseFlights) join(id leaseID) (f *flight, isNew bool) {
+// join returns the lease's flight. If it is new, it has t for its ticket, and the
+// caller must land it.
+func (l *leaseFlights) join(id leaseID, t *ticket) (f *flight, isNew bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if f, ok := l.flights[id]; ok {
 		return f, false
 	}
-	f = newFlight()
+	f = newFlight(t)
 	l.flights[id] = f
 	return f, true
 }
@@ -55,14 +56,15 @@ func (c *Cache) fill(caller context.Context, keys []string, load BatchLoader) fl
 	if len(keys) == 0 {
 		return started
 	}
+	lookups, place := c.lookups(keys), newTicket()
 	lease := entry.Entry{Kind: entry.Lease, Token: newToken()}
 	for _, key := range keys {
-		started[key], _ = c.leases.join(leaseID{key, lease.Token})
+		started[key], _ = c.leases.join(leaseID{key, lease.Token}, place)
 	}
 	land := func(key string, o outcome) { c.leases.land(leaseID{key, lease.Token}, o) }
 
 	c.tasks.start(caller, func(ctx context.Context) {
-		passed, refused := c.sift(ctx, keys)
+		passed, refused := c.sift(ctx, lookups)
 		for _, key := range refused {
 			land(key, outcome{state: uncached, entry: entry.Entry{Kind: entry.NotFound}})
 		}
@@ -79,7 +81,7 @@ func (c *Cache) fill(caller context.Context, keys []string, load BatchLoader) fl
 			return
 		}
 
-		values, err := c.loadLeased(ctx, held, lease, load)
+		values, err := c.loadLeased(ctx, held, lease, place, load)
 		if err != nil {
 			c.release(ctx, held, lease)
 			for _, key := range held {
@@ -95,9 +97,9 @@ func (c *Cache) fill(caller context.Context, keys []string, load BatchLoader) fl
 }
 
 // loadLeased keeps the lease alive through the wait for a turn and the load.
-func (c *Cache) loadLeased(ctx context.Context, keys []string, lease entry.Entry, load BatchLoader) (map[string][]byte, error) {
+func (c *Cache) loadLeased(ctx context.Context, keys []string, lease entry.Entry, place *ticket, load BatchLoader) (map[string][]byte, error) {
 	defer c.watchdog(ctx, keys, lease)()
-	endTurn, err := c.takeTurn(ctx)
+	endTurn, err := c.takeTurn(ctx, place)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (c *Cache) follow(caller context.Context, seen outcomes) flights {
 	joined := make(flights, len(seen))
 	watched := map[string]entry.Token{}
 	for key, o := range seen {
-		f, isNew := c.leases.join(leaseID{key, o.entry.Token})
+		f, isNew := c.leases.join(leaseID{key, o.entry.Token}, nil)
 		joined[key] = f
 		if isNew {
 			watched[key] = o.entry.Token

@@ -40,10 +40,10 @@ type sentOnce struct{ *redis.Cmd }
 func (sentOnce) NoRetry() bool { return true }
 
 // acquire puts lease in each key that holds no entry, and returns what each
-// holds afterwards.
+// holds afterwards. Close waits for the reply, so as to give the leases up.
 func (c *Cache) acquire(ctx context.Context, keys []string, lease entry.Entry) []outcome {
 	encoded := lease.Encode()
-	replies := c.link.each(ctx, keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
+	replies := c.link.each(context.WithoutCancel(ctx), keys, func(ctx context.Context, pipe redis.Pipeliner, i int) *redis.Cmd {
 		cmd := redis.NewCmd(ctx, "eval", acquireScript, 1, keys[i], encoded, c.opts.Lease.Milliseconds())
 		cmd.SetFirstKeyPos(3)
 		_ = pipe.Process(ctx, sentOnce{cmd}) // only queues

@@ -1,7 +1,6 @@
 package cacheaside
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,30 +9,6 @@ import (
 
 	"invalidator/cacheaside/entry"
 )
-
-// insideLoad is the context key that marks the reads made by a cache's own
-// loaders.
-type insideLoad struct{ cache *Cache }
-
-// takeTurn waits for one of the MaxLoads turns. A load within a load uses the
-// outer one's turn, or outer loads could hold every turn and wait for more.
-func (c *Cache) takeTurn(ctx context.Context) (endTurn func(), err error) {
-	if ctx.Value(insideLoad{c}) != nil {
-		return func() {}, nil
-	}
-	if !c.turns.TryAcquire(1) {
-		patience, cancel := context.WithTimeout(ctx, c.opts.MaxWait)
-		defer cancel()
-		if c.turns.Acquire(patience, 1) != nil {
-			return nil, cmp.Or(ctx.Err(), ErrOverloaded)
-		}
-	}
-	return c.endTurn, nil
-}
-
-func (c *Cache) endTurn() {
-	c.turns.Release(1)
-}
 
 // runLoader returns within LoadTimeout, whatever load does. The turn ends only
 // when load does, since until then it weighs on the source.

@@ -1,6 +1,7 @@
 package cacheaside_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,10 +111,11 @@ func (n network) each(do func(*servers.Proxy)) {
 	}
 }
 
-// client has go-redis's default settings. A nil network connects directly.
+// client has go-redis's default settings but for a long timeout. A nil network connects directly.
 func (s site) client(through network) redis.UniversalClient {
 	client := redis.NewUniversalClient(&redis.UniversalOptions{
 		Addrs:         []string{s.nodes[0].Addr},
+		ReadTimeout:   patience,
 		IsClusterMode: len(s.nodes) > 1,
 		Dialer: func(ctx context.Context, kind, addr string) (net.Conn, error) {
 			if proxy := through[addr]; proxy != nil {
@@ -133,7 +135,8 @@ func (s site) cache(opts cacheaside.Options) *cacheaside.Cache {
 
 func (s site) cacheOn(client redis.UniversalClient, opts cacheaside.Options) *cacheaside.Cache {
 	if opts.RedisTimeout == 0 {
-		opts.RedisTimeout = patience // a busy machine is not an outage
+		// A busy machine is not an outage, nor a dead holder.
+		opts.RedisTimeout, opts.Lease = patience, cmp.Or(opts.Lease, patience)
 	}
 	c := cacheaside.New(client, opts)
 	s.Cleanup(c.Close)

@@ -28,8 +28,8 @@ type Options struct {
 	// loads for itself and caches nothing. It also bounds the wait for a turn
 	// under MaxLoads. The default is 10 seconds, or twice Lease if that is longer.
 	MaxWait time.Duration
-	// MaxLoads is the number of loader calls that may run at once. The default
-	// is 64.
+	// MaxLoads is the number of loader calls that may run at once, not counting
+	// those that another loader is waiting for. The default is 64.
 	MaxLoads int
 	// LoadTimeout is the deadline of a loader's context. When it passes, the
 	// load has failed, whether or not the loader returns. The default is 30
@@ -37,7 +37,8 @@ type Options struct {
 	LoadTimeout time.Duration
 
 	// RedisTimeout is how long Redis may take to answer before a read goes on
-	// without it, whatever the client's own timeouts. The default is a second.
+	// without it, however long the client's own timeouts. A wait for a connection
+	// can add as much again. The default is a second.
 	RedisTimeout time.Duration
 	// Fallback may supply a value for a key whose load failed or was refused
 	// with [ErrOverloaded]. The value is never cached. If ok is false the read
@@ -54,7 +55,7 @@ type Options struct {
 	Filter func(key string) (name, value string)
 
 	// LocalChannel turns on the in-process tier. It is the channel on which the
-	// daemon publishes the keys that it deletes, or "*" for all of them.
+	// daemon publishes the keys that it deletes.
 	LocalChannel string
 	// LocalBytes bounds the in-process tier's memory. The default is 64 MiB.
 	LocalBytes int

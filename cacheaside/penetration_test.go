@@ -3,6 +3,7 @@ package cacheaside_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,23 +49,36 @@ func TestFilterKeepsAbsentRowsFromTheLoader(t *testing.T) {
 		if err != nil || len(found) != rows {
 			s.Errorf("found %d of %d rows, %v", len(found), rows, err)
 		}
-		reached := 0
+		var reached []string
 		_, err = c.GetMany(s.Context(), keys[rows:], func(_ context.Context, keys []string) (map[string][]byte, error) {
-			reached += len(keys)
+			reached = append(reached, keys...)
 			return nil, nil
 		})
-		if err != nil || reached > absent/100 {
-			s.Errorf("%d of %d absent rows reached the loader, %v", reached, absent, err)
+		if err != nil || len(reached) > absent/100 {
+			s.Errorf("%d of %d absent rows reached the loader, %v", len(reached), absent, err)
 		}
 		s.expect(c, "uncovered:"+s.prefix, returning("row"), "row")
 
 		// A refusal is not cached, so it ends with the filter's Add or its loss.
-		inserted, other := s.key(-2), s.key(-3)
+		refused := slices.DeleteFunc(keys[rows:], func(key string) bool { return slices.Contains(reached, key) })
+		inserted, other := refused[0], refused[1]
 		s.expectError(c, inserted, returning("row"), cacheaside.ErrNotFound)
 		s.expectError(c, other, returning("row"), cacheaside.ErrNotFound)
 		s.must(filter.Add(s.Context(), s.redis, []string{inserted}))
 		s.expect(c, inserted, returning("row"), "row")
 		s.unlink(bloom.Key(filter.Name))
 		s.expect(c, other, returning("row"), "row")
+	})
+}
+
+func TestPanicInFilterReachesItsCallerAlone(t *testing.T) {
+	onEachTopology(t, func(s site) {
+		c := s.cache(cacheaside.Options{Filter: func(string) (name, value string) { panic("bad key") }})
+		defer func() {
+			if cause := recover(); cause != "bad key" {
+				s.Errorf("recovered %v", cause)
+			}
+		}()
+		_, _ = c.Get(s.Context(), s.key(1), returning("row"))
 	})
 }

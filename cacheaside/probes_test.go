@@ -67,7 +67,11 @@ func (s site) background(do func()) (wait func()) {
 }
 
 // traffic counts a client's finished reads of keys, and the calls that carry them.
-type traffic struct{ gets, trips atomic.Int64 }
+type traffic struct {
+	gets, trips atomic.Int64
+	// afterScripts, if set, holds back the replies to a pipeline of scripts.
+	afterScripts func()
+}
 
 func (s site) watchedClient(seen *traffic) redis.UniversalClient {
 	client := s.client(nil)
@@ -82,6 +86,9 @@ func (tr *traffic) count(cmds ...redis.Cmder) {
 		tr.trips.Add(1)
 	case "eval", "evalsha":
 		tr.trips.Add(1)
+		if tr.afterScripts != nil {
+			tr.afterScripts()
+		}
 	}
 }
 

@@ -2,27 +2,10 @@ package cacheaside
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 )
-
-// flight is work on one key whose outcome several reads can wait for.
-type flight struct {
-	done    chan struct{}
-	outcome outcome
-}
-
-// flights holds a flight for each of several keys.
-type flights map[string]*flight
-
-func newFlight() *flight {
-	return &flight{done: make(chan struct{})}
-}
-
-func (f *flight) land(o outcome) {
-	f.outcome = o
-	close(f.done)
-}
 
 // maxRounds is how often a read goes back for another reader's result before it
 // loads for itself. Only a key that is deleted faster than it loads, or whose
@@ -56,45 +39,28 @@ func (c *Cache) settle(ctx context.Context, found outcomes, load BatchLoader) er
 		}
 		own, followed := c.fill(ctx, toFill, load), c.follow(ctx, toFollow)
 		maps.Copy(own, c.bypass(ctx, toBypass, load))
-
-		// Keys whose loads outlast this wait stay leased, for the next round.
-		waiting, cancel := context.WithDeadline(ctx, patience)
-		_ = c.await(waiting, followed, found)
-		cancel()
-		if err := c.await(ctx, own, found); err != nil {
+		if err := c.awaitRound(ctx, own, followed, patience, found); err != nil {
 			return err
 		}
 	}
 }
 
-// await copies the outcome of each flight into found as it lands.
-func (c *Cache) await(ctx context.Context, pending flights, found outcomes) error {
-	for key, f := range pending {
-		o, err := c.wait(ctx, f)
-		if err != nil {
-			return err
-		}
-		found[key] = o.clone()
-	}
-	return c.admit(ctx)
-}
-
-func (c *Cache) wait(ctx context.Context, f *flight) (outcome, error) {
-	select {
-	case <-f.done:
-		return f.outcome, nil
-	case <-ctx.Done():
-		return outcome{}, ctx.Err()
-	case <-c.tasks.life.Done():
-		return outcome{}, ErrClosed
-	}
+// awaitRound waits for a read's own flights, and up to patience for those that it
+// follows. Keys whose loads outlast that stay leased, for the next round.
+func (c *Cache) awaitRound(ctx context.Context, own, followed flights, patience time.Time, found outcomes) error {
+	defer c.attend(ctx, own)()
+	defer c.attend(ctx, followed)()
+	waiting, cancel := context.WithDeadline(ctx, patience)
+	defer cancel()
+	_ = c.await(waiting, followed, found)
+	return c.await(ctx, own, found)
 }
 
 // failure is the outcome of a load that returned err. A loader may have used
 // its caller's context or transaction, so once that caller has left, the other
 // readers go back to the state retry and try their own.
 func failure(caller context.Context, err error, retry state) outcome {
-	if caller.Err() != nil {
+	if caller.Err() != nil || errors.Is(err, errAbandoned) {
 		return outcome{state: retry, err: err}
 	}
 	return outcome{state: failed, err: err}

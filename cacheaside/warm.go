@@ -89,7 +89,9 @@ func (c *Cache) warmBatch(ctx context.Context, keys []string, w Warming) error {
 	}
 	due := found.dueBy(time.Now().Add(w.Every))
 
-	err := c.await(ctx, c.fill(ctx, missing, w.Load), found)
+	filling := c.fill(ctx, missing, w.Load)
+	defer c.attend(ctx, filling)()
+	err := c.await(ctx, filling, found)
 	for _, o := range found {
 		err = cmp.Or(err, o.err)
 	}
@@ -97,14 +99,18 @@ func (c *Cache) warmBatch(ctx context.Context, keys []string, w Warming) error {
 		return err
 	}
 
-	endTurn, err := c.takeTurn(ctx)
+	endTurn, err := c.takeTurn(ctx, newTicket())
 	if err != nil {
 		return err
 	}
-	refreshed := newFlight()
-	c.tasks.start(ctx, func(ctx context.Context) {
-		refreshed.land(outcome{err: c.refresh(ctx, due, w.Load, endTurn)})
-	})
-	o, err := c.wait(ctx, refreshed)
-	return cmp.Or(err, o.err)
+	refreshed := make(chan error, 1)
+	c.tasks.start(ctx, func(ctx context.Context) { refreshed <- c.refresh(ctx, due, w.Load, endTurn) })
+	select {
+	case err := <-refreshed:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.tasks.life.Done():
+		return ErrClosed
+	}
 }
