@@ -34,6 +34,7 @@ type Reader struct {
 func NewReader(source *mysqlconn.Server, location *time.Location) (*Reader, error) {
 	config := source.Config.Clone()
 	config.Params["time_zone"] = "'+00:00'"
+	config.Params["sql_mode"] = "'ALLOW_INVALID_DATES'" // or MySQL refuses to compare a stored zero date
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ const (
 	CREATE TABLE bytes(k BINARY(16) PRIMARY KEY) SELECT UNHEX(LEFT(SHA2(n, 256), 32)) AS k, n FROM keyless;
 	CREATE TABLE mixed(e ENUM('z', 'a'), at TIMESTAMP, m DECIMAL(30,1), PRIMARY KEY (e, at, m))
 		SELECT IF(n < 3000, 'z', 'a') AS e, FROM_UNIXTIME(1000000 + n DIV 7) AS at, 10000000000000000000000.5 + n AS m, n FROM keyless;
+	SET sql_mode = 'ALLOW_INVALID_DATES';
+	CREATE TABLE undated(d DATE, k INT, PRIMARY KEY (d, k)) SELECT ELT(n DIV 2000 + 1, '0000-00-00', '2025-00-00', '2025-02-31') AS d, n AS k, n FROM keyless;
 	DROP TABLE digits`
 )
 
@@ -72,7 +74,7 @@ func testTable(t *testing.T, table *Table) {
 		drawn, err := table.Sample(t.Context(), n)
 		must(t, err)
 		count, highest := spread(drawn)
-		seekable := table.ordered && table.identity[0].Kind != schema.Enum
+		seekable := table.ordered && !slices.Contains([]schema.Kind{schema.Enum, schema.Date}, table.identity[0].Kind)
 		if count != n || len(drawn) != n || highest < reach && (seekable || n > 30) {
 			t.Errorf("asked for %d rows and got %d, %d distinct, up to %d", n, len(drawn), count, highest)
 		}
