@@ -91,6 +91,23 @@ func readThroughOutage(s site, fail func(*servers.Proxy)) {
 	s.eventually("the breaker to close", cached)
 }
 
+// A server's request has no deadline, and is cancelled when its client gives up.
+func TestBreakerOpensThoughEveryCallerGivesUpFirst(t *testing.T) {
+	onEachTopology(t, func(s site) {
+		link := s.network()
+		c := s.cacheOn(s.client(link), cacheaside.Options{RedisTimeout: 200 * time.Millisecond})
+		s.expect(c, s.key(1), returning("row"), "row")
+		link.each((*servers.Proxy).Freeze)
+		s.eventually("a read to go on without Redis", func() bool {
+			caller, cancel := context.WithCancel(s.Context())
+			defer cancel()
+			time.AfterFunc(100*time.Millisecond, cancel)
+			_, err := c.Get(caller, s.key(1), returning("row"))
+			return err == nil
+		})
+	})
+}
+
 func TestLostShardLeavesTheOthersCached(t *testing.T) {
 	t.Parallel()
 	s := site{T: t, redis: cluster.Client, nodes: cluster.Nodes, prefix: "shard:"}

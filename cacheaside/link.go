@@ -35,7 +35,9 @@ func newLink(client redis.UniversalClient, opts Options) *link {
 	return l
 }
 
-// call runs op under the breaker of key and the timeout. The op may outlive the call.
+// call runs op under the breaker of key and the timeout. The op keeps that whole
+// timeout, and may outlive the call: callers that give up early must neither open
+// the breaker on a sound Redis nor keep it closed on a hung one.
 func call[T any](ctx context.Context, l *link, key string, op func(context.Context) (T, error)) (result T, err error) {
 	record, err := l.breakers.of(key).Allow()
 	if err != nil {
@@ -43,14 +45,14 @@ func call[T any](ctx context.Context, l *link, key string, op func(context.Conte
 	}
 	finish := func(err error) {
 		record(err)
-		if err != nil && !errors.Is(err, context.Canceled) {
+		if err != nil {
 			l.onError(fmt.Errorf("cacheaside: redis: %w", err))
 		}
 	}
 
 	// Staying on the caller's goroutine is what keeps a hit near a bare GET.
 	if deadline, ok := ctx.Deadline(); l.prompt && (!ok || time.Until(deadline) > l.timeout) {
-		limited, cancel := context.WithTimeout(ctx, l.timeout)
+		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.timeout)
 		defer cancel()
 		result, err = op(limited)
 		finish(err)
@@ -60,8 +62,6 @@ func call[T any](ctx context.Context, l *link, key string, op func(context.Conte
 }
 
 // callAside runs op on another goroutine, which the caller can walk away from.
-// The op keeps its whole timeout even then: callers with short deadlines must
-// neither open the breaker on a sound Redis nor keep it closed on a hung one.
 func callAside[T any](ctx context.Context, timeout time.Duration, op func(context.Context) (T, error), finish func(error)) (T, error) {
 	type reply struct {
 		result T
