@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 	"go.uber.org/zap"
 
+	"invalidator/canal/rows"
 	"invalidator/canal/wire"
 	"invalidator/internal/mysqlconn"
 )
@@ -173,5 +174,22 @@ func (s *Stream) recognise() error {
 			return nil
 		}
 	}
-	return nil
+	if s.homeless || !s.now.Before(s.end) {
+		return nil
+	}
+	// No stamp vouches for the position, so at least no transaction may span it.
+	e, err := s.conn.Peek()
+	if err == nil && isInsideTransaction(e) {
+		return fmt.Errorf("%w: a transaction now spans %s", errGone, s.now.Position)
+	}
+	return err
+}
+
+// isInsideTransaction relies on every transaction's beginning with a GTID event, if only an anonymous one.
+func isInsideTransaction(e *wire.Event) bool {
+	switch e.EventType {
+	case replication.QUERY_EVENT, replication.TABLE_MAP_EVENT, replication.XID_EVENT:
+		return true
+	}
+	return e.Nested || rows.IsRowsEvent(e.EventType)
 }

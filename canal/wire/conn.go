@@ -43,6 +43,7 @@ type Conn struct {
 	hangUp  func()
 
 	in        *bufio.Reader
+	again     bool   // event is to be returned once more
 	first     []byte // the event that the library read
 	checksums bool
 	event     Event
@@ -59,11 +60,23 @@ func (c *Conn) Wait() error {
 }
 
 // Ready reports whether the next event has begun to arrive.
-func (c *Conn) Ready() bool { return c.in.Buffered() > 0 || c.payload.open || c.first != nil }
+func (c *Conn) Ready() bool {
+	return c.in.Buffered() > 0 || c.payload.open || c.first != nil || c.again
+}
+
+// Peek returns the event that Next will.
+func (c *Conn) Peek() (*Event, error) {
+	e, err := c.Next()
+	c.again = err == nil
+	return e, err
+}
 
 // Next returns the next event, with its checksum verified.
 func (c *Conn) Next() (*Event, error) {
 	switch {
+	case c.again:
+		c.again = false
+		return &c.event, nil
 	case c.payload.open:
 		return &c.event, c.payload.next(&c.event)
 	case c.first != nil:

@@ -141,6 +141,10 @@ func TestAPurgedOrResetBinlogSweeps(t *testing.T) {
 			func() { // the new log outgrows the old, so the old position exists in it
 				r.SQL(reset + ";" + strings.Repeat("INSERT INTO unwatched VALUES (1);", 300))
 			},
+			func() { // likewise, and nothing stored tells the two logs apart, as within a second of the first start
+				r.SQL(reset + ";" + strings.Repeat("INSERT INTO unwatched VALUES (1), (2);", 600) +
+					"UPDATE invalidator.checkpoints SET checkpoint = JSON_REMOVE(CONVERT(checkpoint USING utf8mb4), '$.resume.created', '$.resume.last')")
+			},
 			func() {
 				r.SQL("FLUSH BINARY LOGS")
 				file, _, err := r.MySQL.BinlogPosition()
