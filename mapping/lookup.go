@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -14,15 +15,36 @@ import (
 type Lookup struct {
 	plan     *plan
 	location *time.Location
-	// waiting holds the distinct rows, as plan.pack writes them.
-	waiting Keys
+	// waiting holds each batch's distinct rows, as plan.pack writes them.
+	waiting []Keys
+}
+
+// MergeLookups returns one lookup for those of each rule and table, so that they share their queries.
+func MergeLookups(lookups []Lookup) []Lookup {
+	var merged []Lookup
+	places := map[*plan]int{}
+	for _, l := range lookups {
+		if i, seen := places[l.plan]; seen {
+			merged[i].waiting = append(merged[i].waiting, l.waiting...)
+		} else {
+			places[l.plan], l.waiting = len(merged), slices.Clip(l.waiting)
+			merged = append(merged, l)
+		}
+	}
+	return merged
 }
 
 // Rule returns the rule's name.
 func (l Lookup) Rule() string { return l.plan.rule.Name }
 
 // Size is the memory that the lookup takes, roughly, in bytes.
-func (l Lookup) Size() int { return int(unsafe.Sizeof(l)) + l.waiting.Size() }
+func (l Lookup) Size() int {
+	size := int(unsafe.Sizeof(l))
+	for _, batch := range l.waiting {
+		size += batch.Size()
+	}
+	return size
+}
 
 // Query returns the statement to run.
 func (l Lookup) Query() *Query { return l.plan.rule.Lookup }
@@ -68,18 +90,20 @@ type Resolver struct {
 func (l Lookup) NewResolver() *Resolver {
 	r := &Resolver{plan: l.plan, emitter: emitter{rule: l.plan.rule}}
 	sets := map[string]int{}
-	for packed := range l.waiting.All() {
-		arguments, carried := list(packed).cut()
-		set, seen := sets[arguments]
-		if !seen {
-			set, sets[arguments] = len(r.Arguments), len(r.Arguments)
-			r.Arguments, r.waiting = append(r.Arguments, unpackValues(list(arguments))), append(r.waiting, nil)
+	for _, batch := range l.waiting {
+		for packed := range batch.All() {
+			arguments, carried := list(packed).cut()
+			set, seen := sets[arguments]
+			if !seen {
+				set, sets[arguments] = len(r.Arguments), len(r.Arguments)
+				r.Arguments, r.waiting = append(r.Arguments, unpackValues(list(arguments))), append(r.waiting, nil)
+			}
+			row := make([]rows.Value, len(l.plan.selection.Columns)+len(l.plan.looked))
+			for i, value := range unpackValues(carried) {
+				row[l.plan.carried[i]] = value
+			}
+			r.waiting[set] = append(r.waiting[set], row)
 		}
-		row := make([]rows.Value, len(l.plan.selection.Columns)+len(l.plan.looked))
-		for i, value := range unpackValues(carried) {
-			row[l.plan.carried[i]] = value
-		}
-		r.waiting[set] = append(r.waiting[set], row)
 	}
 	return r
 }

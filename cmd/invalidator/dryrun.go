@@ -39,37 +39,41 @@ func dryRun(ctx context.Context, o *options, parsed *mapping.Rules, reload <-cha
 		}
 		return nil
 	})
-	group.Go(func() error {
-		var current *mapping.Rules
-		stream := canal.NewStream(canal.Config{
-			Source: source, OwnDatabase: state.Database, Log: o.log,
-			Watcher: func() canal.Watcher { current = rules.Current(); return current },
-		}, nil)
-		defer stream.Close()
-		out, buffer := bufio.NewWriter(os.Stdout), new(rows.Buffer)
-		for {
-			batch, err := stream.Next(ctx, buffer)
-			if err != nil {
-				return err
-			}
-			if !ready.Swap(true) {
-				o.log.Info("dry run: printing what would be deleted", zap.Stringer("from", batch.Resume.Position))
-			}
-			output := current.NewMapper().Map(batch.Changes)
-			printCommands(out, output)
-			for _, asked := range output.Lookups {
-				found, err := lookup.Run(ctx, source.DB, asked)
-				if err != nil {
-					o.log.Warn("a lookup failed", zap.String("rule", asked.Rule()), zap.Error(err))
-				}
-				printCommands(out, found)
-			}
-			if err := out.Flush(); err != nil {
-				return err
-			}
-		}
-	})
+	group.Go(func() error { return printChanges(ctx, rules, &ready) })
 	return group.Wait()
+}
+
+// printChanges sets ready once the binlog is open.
+func printChanges(ctx context.Context, rules *pipeline.Rules, ready *atomic.Bool) error {
+	var current *mapping.Rules
+	var mapper *mapping.Mapper
+	stream := canal.NewStream(canal.Config{
+		Source: rules.Source, OwnDatabase: state.Database, Log: rules.Log,
+		Watcher: func() canal.Watcher {
+			if now := rules.Current(); now != current {
+				current, mapper = now, now.NewMapper()
+			}
+			return current
+		},
+	}, nil)
+	defer stream.Close()
+	for out, buffer := bufio.NewWriter(os.Stdout), new(rows.Buffer); ; {
+		batch, err := stream.Next(ctx, buffer)
+		if err != nil {
+			return err
+		}
+		if !ready.Swap(true) {
+			rules.Log.Info("dry run: printing what would be deleted", zap.Stringer("from", batch.Resume.Position))
+		}
+		output, err := lookup.Complete(ctx, rules.Source.DB, mapper.Map(batch.Changes))
+		if err != nil {
+			rules.Log.Warn("a lookup failed, so some keys are not shown", zap.Error(err))
+		}
+		printCommands(out, output)
+		if err := out.Flush(); err != nil {
+			return err
+		}
+	}
 }
 
 func printCommands(out io.Writer, output mapping.Output) {

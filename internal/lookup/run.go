@@ -1,3 +1,4 @@
+// Package lookup runs the SELECTs by which rules find further columns for their keys.
 package lookup
 
 import (
@@ -9,15 +10,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"invalidator/canal/rows"
-	"invalidator/canal/schema"
+	"invalidator/internal/mysqlconn"
 	"invalidator/mapping"
 )
 
 const (
-	// setsPerSession keeps transactions short, since they hold up DDL on the tables that they read.
-	setsPerSession = 256
-	sessions       = 3
+	// widestUnion is how many argument sets share a round trip. More gain nothing.
+	widestUnion = 32
+	// Up to sessions connections share a lookup, if each gets leastShare argument sets.
+	sessions   = 3
+	leastShare = 8 * widestUnion
 	// maxOutput is how many bytes of keys one Run may gather before further results count as unknown.
 	maxOutput = 64 << 20
 )
@@ -25,122 +27,124 @@ const (
 // Run queries each of the lookup's argument sets and returns the keys. After an
 // error nothing is returned, and the lookup can be run again.
 func Run(ctx context.Context, db *sql.DB, l mapping.Lookup) (mapping.Output, error) {
-	r := &run{lookup: l, parameters: l.Parameters(), resolver: l.NewResolver()}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sessions)
-	sets := len(r.resolver.Arguments)
-	for first := 0; first < sets; first += setsPerSession {
-		group.Go(func() error {
-			return inSession(ctx, db, l.Database(), func(tx *sql.Tx) error {
-				return r.query(ctx, tx, first, min(sets, first+setsPerSession))
-			})
-		})
+	r := newRun(l)
+	err := r.inUnions(ctx, db, widestUnion)
+	if mysqlconn.Code(err) != 0 && len(r.probes) > 1 {
+		// The server's limits, that on time above all, are meant for one argument set.
+		r = newRun(l)
+		err = r.inUnions(ctx, db, 1)
 	}
-	if err := group.Wait(); err != nil {
+	if err != nil {
 		return mapping.Output{}, fmt.Errorf("run the lookup of rule %q: %w", l.Rule(), err)
 	}
 	return r.resolver.Output(), nil
 }
 
+// Complete runs an output's lookups one after another, and returns it with their
+// keys added. After an error it returns what it has found so far.
+func Complete(ctx context.Context, db *sql.DB, output mapping.Output) (mapping.Output, error) {
+	whole := mapping.Output{Invalidations: output.Invalidations, Owed: output.Owed}
+	for _, asked := range output.Lookups {
+		found, err := Run(ctx, db, asked)
+		if err != nil {
+			return whole, err
+		}
+		whole.Invalidations, whole.Owed = append(whole.Invalidations, found.Invalidations...), append(whole.Owed, found.Owed...)
+	}
+	return whole, nil
+}
+
+// run is one try at a lookup.
 type run struct {
-	lookup     mapping.Lookup
-	parameters []schema.Column
-	// mu guards the resolver, but for its Arguments.
+	lookup mapping.Lookup
+	query  string
+	probes []probe
+
 	mu       sync.Mutex
 	resolver *mapping.Resolver
 }
 
-// query runs the argument sets from first up to end.
-func (r *run) query(ctx context.Context, tx *sql.Tx, first, end int) error {
-	prepared, err := tx.PrepareContext(ctx, statement(r.lookup.Query(), r.parameters))
+// probe is the arguments for one of the resolver's sets. An ambiguous TIMESTAMP gives a set two.
+type probe struct {
+	set       int
+	arguments []any
+}
+
+func newRun(l mapping.Lookup) *run {
+	parameters := l.Parameters()
+	r := &run{lookup: l, query: statement(l.Query(), parameters), resolver: l.NewResolver()}
+	for set, values := range r.resolver.Arguments {
+		earlier, later := make([]any, len(values)), make([]any, len(values))
+		for i, value := range values {
+			earlier[i], later[i] = argument(parameters[i], value, l.Location(), false), argument(parameters[i], value, l.Location(), true)
+		}
+		if r.probes = append(r.probes, probe{set, earlier}); !slices.Equal(earlier, later) {
+			r.probes = append(r.probes, probe{set, later})
+		}
+	}
+	return r
+}
+
+// inUnions sends the probes, width of them to a statement.
+func (r *run) inUnions(ctx context.Context, db *sql.DB, width int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for share := range slices.Chunk(r.probes, (len(r.probes)/sessions/leastShare+1)*leastShare) {
+		group.Go(func() error {
+			return inSession(ctx, db, r.lookup.Database(), func(conn *sql.Conn) error {
+				whole := len(share) / width * width
+				if err := r.send(ctx, conn, share[:whole], width); err != nil {
+					return err
+				}
+				return r.send(ctx, conn, share[whole:], len(share)-whole)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// send takes a multiple of width.
+func (r *run) send(ctx context.Context, conn *sql.Conn, probes []probe, width int) error {
+	if len(probes) == 0 {
+		return nil
+	}
+	prepared, err := conn.PrepareContext(ctx, union(r.query, width))
 	if err != nil {
 		return err
 	}
 	defer prepared.Close()
-	reader := &rowReader{lookup: r.lookup}
-	for set := first; set < end; set++ {
-		for _, arguments := range slices.CompactFunc([][]any{r.arguments(set, false), r.arguments(set, true)}, slices.Equal) {
-			if err := r.read(ctx, prepared, set, arguments, reader); err != nil {
-				return err
-			}
+	for branches := range slices.Chunk(probes, width) {
+		if err := r.read(ctx, prepared, branches); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) arguments(set int, later bool) []any {
-	arguments := make([]any, len(r.parameters))
-	for i, value := range r.resolver.Arguments[set] {
-		arguments[i] = argument(r.parameters[i], value, r.lookup.Location(), later)
+func (r *run) read(ctx context.Context, prepared *sql.Stmt, branches []probe) error {
+	var arguments []any
+	for _, p := range branches {
+		arguments = append(arguments, p.arguments...)
 	}
-	return arguments
-}
-
-func (r *run) read(ctx context.Context, prepared *sql.Stmt, set int, arguments []any, reader *rowReader) error {
-	result, err := prepared.QueryContext(ctx, arguments...)
+	found, err := prepared.QueryContext(ctx, arguments...)
 	if err != nil {
 		return err
 	}
-	defer result.Close()
-	for count := 1; result.Next(); count++ {
-		row, err := reader.read(result)
+	defer found.Close()
+	result, err := newResult(found, r.lookup)
+	if err != nil {
+		return err
+	}
+	for counts := make([]int, len(branches)); found.Next(); {
+		branch, row, err := result.read()
 		if err != nil {
 			return err
 		}
 		r.mu.Lock()
-		if count > rowLimit || r.resolver.Size() > maxOutput {
+		if counts[branch]++; counts[branch] > rowLimit || r.resolver.Size() > maxOutput {
 			row = nil
 		}
-		r.resolver.Add(set, row)
+		r.resolver.Add(branches[branch].set, row)
 		r.mu.Unlock()
-		if row == nil {
-			return nil
-		}
 	}
-	return result.Err()
-}
-
-// rowReader spells the result columns that keys use, for one prepared statement.
-type rowReader struct {
-	lookup  mapping.Lookup
-	columns []schema.Column
-	// places holds the index in the result of each of the lookup's columns, or -1.
-	places  []int
-	targets []any
-	raw     []sql.RawBytes
-	row     []rows.Value
-}
-
-// read returns a row that lasts until the next.
-func (r *rowReader) read(result *sql.Rows) ([]rows.Value, error) {
-	if r.columns == nil {
-		if err := r.describe(result); err != nil {
-			return nil, err
-		}
-	}
-	if err := result.Scan(r.targets...); err != nil {
-		return nil, err
-	}
-	for i, place := range r.places {
-		if place >= 0 {
-			r.row[i] = rows.Spell(r.columns[place], r.raw[place], r.lookup.Location())
-		}
-	}
-	return r.row, nil
-}
-
-func (r *rowReader) describe(result *sql.Rows) (err error) {
-	if r.columns, err = columnsOf(result); err != nil {
-		return err
-	}
-	r.raw = make([]sql.RawBytes, len(r.columns))
-	for i := range r.raw {
-		r.targets = append(r.targets, &r.raw[i])
-	}
-	table := schema.Table{Columns: r.columns}
-	for _, name := range r.lookup.Columns() {
-		r.places = append(r.places, table.ColumnIndex(name))
-	}
-	r.row = make([]rows.Value, len(r.places))
-	return nil
+	return found.Err()
 }

@@ -1,4 +1,3 @@
-// Package lookup runs the SELECTs by which rules find further columns for their keys.
 package lookup
 
 import (
@@ -27,6 +26,16 @@ func statement(query *mapping.Query, parameters []schema.Column) string {
 		}
 	}
 	return text.String()
+}
+
+// union repeats a statement, so that one round trip serves that many argument
+// sets. Each row begins with the number of the branch that found it.
+func union(statement string, branches int) string {
+	selects := make([]string, branches)
+	for i := range selects {
+		selects[i] = fmt.Sprintf("(SELECT %d, lookup.* FROM (%s) AS lookup LIMIT %d)", i, statement, rowLimit+1)
+	}
+	return strings.Join(selects, " UNION ALL ")
 }
 
 func placeholder(column schema.Column) string {
@@ -94,9 +103,9 @@ func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, table *sche
 	ctx, cancel := context.WithTimeout(ctx, 2*statementTimeout)
 	defer cancel()
 	var columns []schema.Column
-	err := inSession(ctx, db, table.Name.Database, func(tx *sql.Tx) error {
+	err := inSession(ctx, db, table.Name.Database, func(conn *sql.Conn) error {
 		nulls := make([]any, len(parameters))
-		result, err := tx.QueryContext(ctx, "SELECT * FROM ("+statement(query, parameters)+") AS lookup LIMIT 0", nulls...)
+		result, err := conn.QueryContext(ctx, "SELECT * FROM ("+statement(query, parameters)+") AS lookup LIMIT 0", nulls...)
 		if err != nil {
 			return err
 		}
@@ -106,14 +115,5 @@ func Describe(ctx context.Context, db *sql.DB, query *mapping.Query, table *sche
 		}
 		return result.Err()
 	})
-	return columns, err
-}
-
-func columnsOf(result *sql.Rows) ([]schema.Column, error) {
-	types, err := result.ColumnTypes()
-	columns := make([]schema.Column, len(types))
-	for i, t := range types {
-		columns[i] = schema.ColumnOf(t)
-	}
 	return columns, err
 }

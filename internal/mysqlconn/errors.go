@@ -1,9 +1,7 @@
 package mysqlconn
 
 import (
-	"context"
 	"crypto/tls"
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -30,22 +28,6 @@ const (
 	errSecureTransportNeeded  = 3159
 	errAccountLockedOnMariaDB = 4151
 )
-
-// Connect proves that the server can be reached and accepts the account.
-func (s *Server) Connect(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
-	defer cancel()
-	return s.explain(s.PingContext(ctx))
-}
-
-// Session takes a connection for one caller's use. A server that accepts it and
-// then says nothing is given up on as soon as one that does not accept it.
-func (s *Server) Session(ctx context.Context) (*sql.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
-	defer cancel()
-	conn, err := s.Conn(ctx)
-	return conn, s.explain(err)
-}
 
 // explain turns a failure to connect into a refusal that names the fix, if waiting is none.
 func (s *Server) explain(err error) error {

@@ -1,9 +1,9 @@
-// Package mysqlconn opens MySQL servers, and tells the errors that waiting
-// mends from those it does not.
+// Package mysqlconn opens MySQL servers, and adds the fix to their refusals.
 package mysqlconn
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"fmt"
 	"time"
@@ -52,6 +52,13 @@ func Open(address string, log *zap.Logger) (*Server, error) {
 
 // String names the server without its credentials.
 func (s *Server) String() string { return s.Config.Addr }
+
+// Connect proves that the server can be reached and accepts the account.
+func (s *Server) Connect(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.Config.Timeout)
+	defer cancel()
+	return s.explain(s.PingContext(ctx))
+}
 
 // DropIdle closes the pool's idle connections, which may lead to a server that
 // is gone or no longer at this address.

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	lookupsLimit = 4 << 20 // for each rule
-	lookupPause  = time.Second
+	lookupsLimit  = 4 << 20 // for each rule
+	lookupPortion = 128 << 10
+	lookupPause   = time.Second
 	// abandonAfter is how long the server may reject a rule's lookups before their
 	// columns count as unknown. A server that is away is waited for.
 	abandonAfter = time.Minute
@@ -34,7 +35,7 @@ func (q *lookups) queueOf(rule string) *queue {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.queues[rule] == nil {
-		q.queues[rule] = newQueue(q.ledger, lookupsLimit, 0)
+		q.queues[rule] = newQueue(q.ledger, lookupsLimit, lookupPortion)
 		worker := &lookupWorker{term: q.term, rule: rule}
 		q.spawn(q.queues[rule].serve(func(w *work) bool { return q.clock.Visible(w.mark) }, worker.resolve))
 	}
@@ -43,7 +44,7 @@ func (q *lookups) queueOf(rule string) *queue {
 
 // submit never holds up the live stream. A replay, which serves one lane, waits for room.
 func (q *lookups) submit(ctx context.Context, lanes []*lane, origin span, asked mapping.Lookup) error {
-	w, waiting := &work{lookup: asked, bytes: asked.Size()}, q.queueOf(asked.Rule())
+	w, waiting := &work{lookups: []mapping.Lookup{asked}, bytes: asked.Size()}, q.queueOf(asked.Rule())
 	if origin.debt != noDebt {
 		w.hold = q.ledger.open(lanes[0].name, origin, lookingUp, 1)
 		_, err := waiting.put(ctx, w, forever)
@@ -65,14 +66,13 @@ type lookupWorker struct {
 }
 
 func (k *lookupWorker) resolve(ctx context.Context, w *work) {
-	output, err := k.run(ctx, w.lookup)
-	if err != nil {
-		return
-	}
 	lanes := slices.DeleteFunc(slices.Clone(k.lanes), func(l *lane) bool { return w.cache != "" && w.cache != l.name })
-	if k.dispatch(ctx, lanes, w.span, output) == nil {
-		k.ledger.release(w.hold)
+	for _, asked := range mapping.MergeLookups(w.lookups) {
+		if output, err := k.run(ctx, asked); err != nil || k.dispatch(ctx, lanes, w.span, output) != nil {
+			return // the term has ended, and the hold keeps the checkpoint back
+		}
 	}
+	k.ledger.release(w.hold)
 }
 
 // run fails only when ctx ends.

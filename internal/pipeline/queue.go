@@ -13,11 +13,11 @@ import (
 // workOverhead is roughly what a piece of work takes beside its keys: its hold and its positions.
 const workOverhead = 1 << 10
 
-// work is a hold with what is to be done: invalidations, a lookup or failures.
+// work is a hold with what is to be done: invalidations, lookups or failures.
 type work struct {
 	*hold
 	invalidations []mapping.Invalidation
-	lookup        mapping.Lookup
+	lookups       []mapping.Lookup
 	failures      []cache.Failure
 	bytes         int
 	queuedAt      time.Time
@@ -110,7 +110,7 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
 		next := q.waiting[0]
-		if taken != nil && taken.bytes >= q.portion || !due(next) {
+		if taken != nil && (taken.bytes >= q.portion || taken.cache != next.cache) || !due(next) {
 			break
 		}
 		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-next.bytes-workOverhead
@@ -120,6 +120,7 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 		}
 		q.ledger.merge(taken.hold, next.hold)
 		taken.invalidations = append(taken.invalidations, next.invalidations...)
+		taken.lookups = append(taken.lookups, next.lookups...)
 		taken.failures = append(taken.failures, next.failures...)
 		taken.bytes += next.bytes
 	}

@@ -25,8 +25,10 @@ const shop = `CREATE DATABASE shop; USE shop; SET time_zone = '+00:00';
 		(1, 18446744073709551615, 9007199254740993.01, X'FF0100', '2025-10-26 00:30:00.5', 'é''s', 5, ''),
 		(2, 18446744073709551614, 9007199254740993.02, X'FE0100', '2025-10-26 01:30:00.5', 'x', 6, NULL),
 		(3, NULL, NULL, NULL, '2025-10-26 02:30:00.5', NULL, NULL, NULL);
-	CREATE TABLE kinds(z INT(5) ZEROFILL, e ENUM('a','b'), y YEAR, l VARCHAR(5) CHARSET latin1, at DATETIME(2), took TIME);
-	INSERT INTO kinds VALUES (42, 'b', 0, '€', '2025-01-02', '-100:00:01');
+	CREATE TABLE kinds(z INT(5) ZEROFILL, e ENUM('a','b'), y YEAR, l VARCHAR(5) CHARSET latin1, at DATETIME(2), took TIME,
+		c CHAR(4), tags SET('x','y'), day DATE, flag BIT(1), wide BIT(64), ratio FLOAT, price DECIMAL(6,2) ZEROFILL, never TIMESTAMP NULL, doc JSON);
+	SET sql_mode = '';
+	INSERT INTO kinds VALUES (42, 'b', 0, '€', '2025-01-02', '-100:00:01', 'c', 'y,x', 0, 1, 18446744073709551615, 0.1, 4.9, 0, '{"a": 7}');
 	CREATE TABLE digits(n INT); INSERT INTO digits VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9);
 	CREATE FUNCTION scribble() RETURNS INT DETERMINISTIC BEGIN DELETE FROM digits; RETURN 1; END`
 
@@ -43,7 +45,7 @@ func (s source) bind(t *testing.T, rule string, accepted ...string) (*mapping.Ru
 	return rules, catalog.Table(schema.Name{Database: "shop", Table: "t"}), err
 }
 
-// lookUp inserts a row for each value, which every column that the rule reads gets.
+// lookUp inserts a row for each value in a batch of its own, which every column that the rule reads gets.
 func (s source) lookUp(t *testing.T, rule string, values ...string) ([]string, error) {
 	t.Helper()
 	rules, table, err := s.bind(t, "sweep: true, "+rule)
@@ -51,12 +53,13 @@ func (s source) lookUp(t *testing.T, rule string, values ...string) ([]string, e
 		return nil, err
 	}
 	selection := rules.Select(table)
-	var changes []rows.Change
+	mapper := rules.NewMapper()
+	var lookups []mapping.Lookup
 	for _, value := range values {
 		image := slices.Repeat([]rows.Value{{State: rows.Known, Text: []byte(value)}}, len(selection.Columns))
-		changes = append(changes, rows.Change{Selection: selection, Op: rows.Insert, After: image})
+		lookups = append(lookups, mapper.Map([]rows.Change{{Selection: selection, Op: rows.Insert, After: image}}).Lookups...)
 	}
-	out, err := lookup.Run(t.Context(), s.DB, rules.NewMapper().Map(changes).Lookups[0])
+	out, err := lookup.Run(t.Context(), s.DB, mapping.MergeLookups(lookups)[0])
 	var commands []string
 	for _, inv := range out.Invalidations {
 		for command := range inv.Commands() {
@@ -118,6 +121,19 @@ func (s source) testValues(t *testing.T) {
 			t.Errorf("%s: got %s and %v, want %s", c.rule, got, err, c.want)
 		}
 	}
+
+	// A union may give its columns other types than one of its branches has.
+	for rule, want := range map[string]string{
+		`keys: "{z}/{e}/{y}/{l}/{at}/{took}/{c}/{tags}/{day}/{flag}/{wide}/{price}/{never}/{doc|json('$.a')}", lookup: "SELECT * FROM kinds WHERE :id"`: `"42/b/0000/€/2025-01-02 00:00:00.00/-100:00:01/c/x,y/0000-00-00/1/18446744073709551615/4.90/0000-00-00 00:00:00/7"`,
+		`keys: "{a}/{c|hex}/{e}/{f}/{g}", lookup: "SELECT big a, b c, d e, ts f, bits g FROM m WHERE :id ORDER BY id LIMIT 1"`:                          `"18446744073709551615/ff0100/9007199254740993.01/2025-10-26 02:30:00.500/5"`,
+		`keys: "k:{n}", lookup: "WITH w AS (SELECT MAX(n) n FROM digits) SELECT n FROM w WHERE :id UNION SELECT 9"`:                                     "k:9",
+	} {
+		for _, values := range [][]string{{"1"}, {"1", "2", "3"}} {
+			if got, err := s.lookUp(t, rule, values...); err != nil || strings.Join(got, " ") != want {
+				t.Errorf("%s, for %d rows: got %s and %v, want %s", rule, len(values), got, err, want)
+			}
+		}
+	}
 }
 
 func (s source) testLimits(t *testing.T) {
@@ -135,6 +151,12 @@ func (s source) testLimits(t *testing.T) {
 		t.Errorf("at and past the row limit, got %s and %v", got, err)
 	}
 
+	tooManyForAUnion := strings.Repeat(":id, ", 2100)
+	got, err = s.lookUp(t, `keys: "k:{n}", lookup: "SELECT n FROM digits WHERE n IN (`+tooManyForAUnion+`0)"`, many[:32]...)
+	if err != nil || len(got) != 10 {
+		t.Errorf("with more placeholders than a union can have, got %s and %v", got, err)
+	}
+
 	if _, err = s.lookUp(t, `keys: "k:{n}", lookup: "SELECT scribble() AS n"`, ""); err == nil {
 		t.Error("a lookup was let write")
 	}
@@ -145,6 +167,8 @@ func (s source) testLimits(t *testing.T) {
 	if zone != "+05:00" || limit < 1<<32 {
 		t.Errorf("the pool was left with zone %s and limit %d", zone, limit)
 	}
+	_, err = s.ExecContext(t.Context(), "DELETE FROM shop.t")
+	must(t, err)
 }
 
 func (s source) testRefusals(t *testing.T) {

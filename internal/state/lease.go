@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"invalidator/canal"
+	"invalidator/internal/mysqlconn"
 	"invalidator/internal/wait"
 )
 
@@ -77,7 +77,7 @@ func (l *Lease) take(ctx context.Context, taken func() error) error {
 		got, err := t.lock(ctx, l.lockName(), 0)
 		for err == nil && !got {
 			if verdict = taken(); verdict != nil {
-				t.end()
+				mysqlconn.Discard(t.conn)
 				return nil
 			}
 			got, err = t.lock(ctx, l.lockName(), 1)
@@ -86,7 +86,7 @@ func (l *Lease) take(ctx context.Context, taken func() error) error {
 			err = l.claim(ctx, t)
 		}
 		if err != nil {
-			t.end()
+			mysqlconn.Discard(t.conn)
 			return l.server.NeedsGrant(err, Grant)
 		}
 		l.held.Store(t)
@@ -105,11 +105,6 @@ func (t *tenure) lock(ctx context.Context, name string, seconds int) (got bool, 
 	}
 	err = t.conn.QueryRowContext(ctx, "SELECT GET_LOCK(?, ?) <=> 1, CONNECTION_ID()", name, seconds).Scan(&got, &t.session)
 	return got, err
-}
-
-// end closes the session instead of returning it to the pool with its lock.
-func (t *tenure) end() {
-	_ = t.conn.Raw(func(any) error { return driver.ErrBadConn })
 }
 
 func (l *Lease) claim(ctx context.Context, t *tenure) error {
@@ -166,7 +161,7 @@ func (l *Lease) checkStillNamed(ctx context.Context) error {
 // Release lets a standby take over at once.
 func (l *Lease) Release() {
 	if t := l.held.Swap(nil); t != nil {
-		t.end()
+		mysqlconn.Discard(t.conn)
 	}
 }
 
