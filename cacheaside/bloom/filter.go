@@ -10,9 +10,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// DefaultErrorRate applies to a [Filter] that sets none. It leaves a full
+// defaultErrorRate applies to a [Filter] that sets none. It leaves a full
 // filter comfortably above 99% of absent values refused.
-const DefaultErrorRate = 0.005
+const defaultErrorRate = 0.005
 
 // maxBits is what fits behind the header in Redis's longest string, 512 MiB.
 const maxBits = 1<<32 - 8*headerSize
@@ -25,7 +25,7 @@ type Filter struct {
 	// raise the error rate.
 	Capacity int
 	// ErrorRate is the share of absent values that pass at Capacity. Zero
-	// means [DefaultErrorRate].
+	// means 0.005.
 	ErrorRate float64
 }
 
@@ -50,7 +50,7 @@ func (f Filter) Validate() error {
 func (f Filter) shape() (hashes, bits float64) {
 	rate := f.ErrorRate
 	if rate == 0 {
-		rate = DefaultErrorRate
+		rate = defaultErrorRate
 	}
 	hashes = max(1, math.Round(-math.Log2(rate)))
 	bitsPerValue := -hashes / math.Log1p(-math.Pow(rate, 1/hashes))

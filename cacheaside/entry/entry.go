@@ -1,7 +1,7 @@
 // Package entry is the format in which package cacheaside stores values in
 // Redis. It lets other programs read them without importing the client.
 //
-// An entry is a header of [HeaderSize] bytes followed by the payload:
+// An entry is a header of 29 bytes followed by the payload:
 //
 //	offset  size  field
 //	0       3     0xFF 'C' 'A'
@@ -21,12 +21,12 @@ import (
 )
 
 const (
-	// Prefix begins every entry that this release writes: magic, then version.
-	Prefix = magic + "\x01"
-	// StampSize is the length of [Entry.Stamp].
-	StampSize = len(Prefix) + 1 + len(Token{})
-	// HeaderSize is the number of bytes before the payload.
-	HeaderSize = StampSize + 8
+	// prefix begins every entry that this release writes: magic, then version.
+	prefix = magic + "\x01"
+	// stampSize is the length of [Entry.Stamp].
+	stampSize = len(prefix) + 1 + len(Token{})
+	// headerSize is the number of bytes before the payload.
+	headerSize = stampSize + 8
 
 	// No UTF-8 text contains 0xFF, so text and JSON are never taken for entries.
 	magic = "\xffCA"
@@ -74,26 +74,26 @@ func Decode(stored []byte) (Entry, error) {
 	if len(stored) < len(magic) || string(stored[:len(magic)]) != magic {
 		return Entry{}, ErrForeign
 	}
-	if len(stored) < HeaderSize || string(stored[:len(Prefix)]) != Prefix {
+	if len(stored) < headerSize || string(stored[:len(prefix)]) != prefix {
 		return Entry{}, ErrUnreadable
 	}
-	kind := Kind(stored[len(Prefix)])
+	kind := Kind(stored[len(prefix)])
 	if kind != Value && kind != NotFound && kind != Lease {
 		return Entry{}, ErrUnreadable
 	}
-	millis := int64(binary.BigEndian.Uint64(stored[StampSize:]))
+	millis := int64(binary.BigEndian.Uint64(stored[stampSize:]))
 	return Entry{
 		Kind:       kind,
-		Token:      Token(stored[len(Prefix)+1 : StampSize]),
+		Token:      Token(stored[len(prefix)+1 : stampSize]),
 		FreshUntil: time.UnixMilli(millis),
-		Payload:    stored[HeaderSize:],
+		Payload:    stored[headerSize:],
 	}, nil
 }
 
 // Encode returns the bytes to store. Every payload gets a header, so one that
 // itself looks like an entry comes back from [Decode] unchanged.
 func (e Entry) Encode() []byte {
-	b := e.appendStamp(make([]byte, 0, HeaderSize+len(e.Payload)))
+	b := e.appendStamp(make([]byte, 0, headerSize+len(e.Payload)))
 	b = binary.BigEndian.AppendUint64(b, uint64(max(0, e.FreshUntil.UnixMilli())))
 	return append(b, e.Payload...)
 }
@@ -101,11 +101,11 @@ func (e Entry) Encode() []byte {
 // Stamp returns the encoded entry up to the end of its token. A writer that
 // finds its stamp at the start of a key knows that the key was not deleted.
 func (e Entry) Stamp() []byte {
-	return e.appendStamp(make([]byte, 0, StampSize))
+	return e.appendStamp(make([]byte, 0, stampSize))
 }
 
 func (e Entry) appendStamp(b []byte) []byte {
-	b = append(b, Prefix...)
+	b = append(b, prefix...)
 	b = append(b, byte(e.Kind))
 	return append(b, e.Token[:]...)
 }

@@ -24,9 +24,9 @@ func TestDecodeRefusals(t *testing.T) {
 	for data, want := range map[string]error{
 		"":                        ErrForeign,
 		`{"price": 4.9}`:          ErrForeign,
-		stored[:HeaderSize-1]:     ErrUnreadable,
+		stored[:headerSize-1]:     ErrUnreadable,
 		"\xffCA\x02" + stored[4:]: ErrUnreadable,
-		Prefix + "?" + stored[5:]: ErrUnreadable,
+		prefix + "?" + stored[5:]: ErrUnreadable,
 	} {
 		if _, err := Decode([]byte(data)); !errors.Is(err, want) {
 			t.Errorf("Decode(%q) = %v, want %v", data, err, want)
