@@ -24,14 +24,13 @@ type timing struct {
 	ttl time.Duration
 	// maxAge is when a filter is built again, to shed deleted rows.
 	maxAge time.Duration
+	// dropTimeout bounds a drop, which a shutdown waits for.
+	dropTimeout time.Duration
 }
 
-var defaultTiming = timing{tick: 500 * time.Millisecond, ttl: 15 * time.Second, maxAge: 24 * time.Hour}
+var defaultTiming = timing{tick: 500 * time.Millisecond, ttl: 15 * time.Second, maxAge: 24 * time.Hour, dropTimeout: time.Second}
 
-const (
-	longestRest = time.Minute
-	dropTimeout = time.Second
-)
+const longestRest = time.Minute
 
 // keeper looks after one filter in one cache.
 type keeper struct {
@@ -57,7 +56,7 @@ func (k *keeper) keep(ctx context.Context) {
 }
 
 func (k *keeper) drop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, dropTimeout)
+	ctx, cancel := context.WithTimeout(ctx, k.dropTimeout)
 	defer cancel()
 	if client, err := k.cache.Client(ctx); err == nil {
 		_ = k.filter.Drop(ctx, client) // failing that, it expires

@@ -40,7 +40,7 @@ type leader struct {
 func newLeader(t *testing.T, mysql *servers.MySQL, reader redis.UniversalClient, nodes ...*servers.Redis) *leader {
 	rig.GrantRedis(t, nodes...)
 	core, logs := observer.New(zap.InfoLevel)
-	l := &leader{T: t, reader: reader, logs: logs, timing: timing{tick: 10 * time.Millisecond, ttl: time.Hour, maxAge: time.Hour}}
+	l := &leader{T: t, reader: reader, logs: logs, timing: timing{tick: 10 * time.Millisecond, ttl: time.Hour, maxAge: time.Hour, dropTimeout: time.Minute}}
 	caches, err := cache.Open([]string{rig.AsDaemon(nodes[0].URL())}, zap.NewNop())
 	l.must(err)
 	t.Cleanup(caches.Close)
