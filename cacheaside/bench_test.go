@@ -41,6 +41,9 @@ func benchCache(b *testing.B, client redis.UniversalClient, opts cacheaside.Opti
 // takeTurns alternates two reads, so that the machine's drift cancels out of their ratio.
 func takeTurns(b *testing.B, bare, ours func(context.Context) error) {
 	const turn = 20
+	if err := ours(b.Context()); err != nil { // fills the key
+		b.Fatal(err)
+	}
 	var spent [2]time.Duration
 	for b.Loop() {
 		for i, read := range []func(context.Context) error{bare, ours} {
