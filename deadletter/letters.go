@@ -102,13 +102,17 @@ func (t *Table) Replay(ctx context.Context, r *retry.Retrier, f Filter, progress
 func (t *Table) replay(ctx context.Context, r *retry.Retrier, s selection,
 	record func(tried, failed []retry.Task) []retry.Task, progress func(Outcome),
 ) (Outcome, error) {
+	began, err := t.serverTime(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	var mu sync.Mutex
 	var outcome Outcome
 	settle := func(tried, failed []retry.Task) {
 		resolved := without(tried, failed)
-		if err := t.settleLetters(ctx, resolved, record(tried, failed)); err != nil {
+		if err := t.settleLetters(ctx, began, resolved, record(tried, failed)); err != nil {
 			abort(fmt.Errorf("record a replay: %w", err))
 			return
 		}
@@ -136,15 +140,20 @@ func (t *Table) replay(ctx context.Context, r *retry.Retrier, s selection,
 	return outcome, context.Cause(ctx)
 }
 
-func (t *Table) settleLetters(ctx context.Context, resolved []string, failed []retry.Task) error {
+// settleLetters records the attempts of a replay that began then.
+func (t *Table) settleLetters(ctx context.Context, began time.Time, resolved []string, failed []retry.Task) error {
 	if len(resolved)+len(failed) == 0 {
 		return nil
 	}
 	return t.write(ctx, func(tx *sql.Tx) error {
-		if _, err := t.close(ctx, tx, resolved, Resolved); err != nil {
+		renewed, err := t.renewedSince(ctx, tx, append(ids(failed), resolved...), began)
+		if err != nil {
 			return err
 		}
-		return t.put(ctx, tx, failed)
+		if _, err := t.close(ctx, tx, slices.DeleteFunc(slices.Clone(resolved), func(id string) bool { return renewed[id] }), Resolved); err != nil {
+			return err
+		}
+		return t.put(ctx, tx, slices.DeleteFunc(slices.Clone(failed), func(task retry.Task) bool { return renewed[task.ID] }))
 	})
 }
 

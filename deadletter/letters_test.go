@@ -72,6 +72,26 @@ func testReplay(f *fixture) {
 	}
 }
 
+func testTwin(f *fixture) {
+	id := f.bury(f.cache.Stale("good", "x"))[0].ID
+	failAgain := func(_, failed []retry.Task) []retry.Task {
+		f.bury(f.cache.Stale("good", "x"))
+		return failed
+	}
+	// The first replay would cut the letter down to x, and the second resolve it.
+	for range 2 {
+		_, err := f.replay(f.t.Context(), f.cache.Retrier(8), withStatus(Dead), failAgain, func(Outcome) {})
+		check(f.t, err)
+		if letters := f.list(Filter{}); len(letters) != 1 || letters[0].ID != id || letters[0].Work.Len() != 2 {
+			f.t.Fatalf("after a failure during its replay, the letter is %+v", letters)
+		}
+		f.cache.Allow()
+	}
+	if got := f.replayAll(); got != (Outcome{Resolved: 1}) || f.cache.Holds("good", "x") != 0 || len(f.list(Filter{})) != 0 {
+		f.t.Errorf("got %+v", got)
+	}
+}
+
 func testUnreadable(f *fixture) {
 	for id, data := range map[string]string{"binary": "\xff\x00", "empty": ""} {
 		letter := retry.Decode([]byte(data))

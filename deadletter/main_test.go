@@ -18,7 +18,7 @@ import (
 	"invalidator/retry/retrytest"
 )
 
-var check, await = retrytest.Check, retrytest.Await
+var check, await = serverstest.Must, serverstest.Await
 
 func TestMain(m *testing.M) {
 	// The tests spend their time waiting, so more of them than cores can run at once.
@@ -57,7 +57,7 @@ func TestTable(t *testing.T) {
 			t.Run("silent when nothing changes", func(t *testing.T) { testSilence(newFixture(t, m)) })
 			for name, test := range map[string]func(*fixture){
 				"queue": testQueue, "outage": testOutage, "state database down": testStateDown, "filters": testFilters,
-				"replay": testReplay, "unreadable": testUnreadable, "pages": testPages, "prune": testPrune,
+				"replay": testReplay, "twin": testTwin, "unreadable": testUnreadable, "pages": testPages, "prune": testPrune,
 			} {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()

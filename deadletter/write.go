@@ -95,35 +95,6 @@ func (t *Table) put(ctx context.Context, tx *sql.Tx, tasks []retry.Task) error {
 
 func digest(body []byte) string { return fmt.Sprintf("%x", sha256.Sum256(body)) }
 
-// withoutTwins leaves out the letters whose work an unresolved one already holds,
-// as when both deletes of a key fail, or its row keeps changing.
-func (t *Table) withoutTwins(ctx context.Context, tx *sql.Tx, letters []retry.Task) ([]retry.Task, error) {
-	var fresh []retry.Task
-	for page := range slices.Chunk(letters, pageRows) {
-		args, digests := []any{t.name}, make([]string, len(page))
-		for i, letter := range page {
-			body, err := encodeBody(letter)
-			if err != nil {
-				return nil, err
-			}
-			digests[i] = digest(body)
-			args = append(args, digests[i])
-		}
-		// Locking makes two twins that arrive together take turns.
-		held, err := mysqlconn.Records(ctx, tx, `SELECT digest FROM invalidator.retries FORCE INDEX (by_digest)
-			WHERE name = ? AND status = 'dead' AND digest IN `+tuples(1, len(page))+" FOR UPDATE", args...)
-		if err != nil {
-			return nil, err
-		}
-		for i, letter := range page {
-			if !slices.ContainsFunc(held, func(twin map[string]string) bool { return twin["digest"] == digests[i] }) {
-				fresh = append(fresh, letter)
-			}
-		}
-	}
-	return fresh, nil
-}
-
 // encodeBody keeps an unreadable message as it came, for a release that can read it.
 func encodeBody(task retry.Task) ([]byte, error) {
 	if task.Unreadable != nil {

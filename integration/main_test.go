@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"invalidator/integration/rig"
 	"invalidator/internal/servers"
@@ -63,17 +62,7 @@ func TestOperation(t *testing.T) {
 	run("dry run", testDryRun)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	serverstest.Eventually(t, time.Minute, what, condition)
-}
+var must, eventually = serverstest.Must, serverstest.Await
 
 func awaitMetric(t *testing.T, d *rig.Daemon, name string, want float64, labels ...string) {
 	t.Helper()

@@ -35,6 +35,7 @@ func TestBinlogOff(t *testing.T) {
 
 func testBadSettings(t *testing.T, r *rig.Rig) {
 	r.SQL(booksTable)
+	r.Env = []string{"INVALIDATOR_ATTEMPTS=", "INVALIDATOR_NAME=", "INVALIDATOR_KAFKA="} // none is the cause of a refusal
 	wantRefusal(t, r, nil, "rules.yaml", "no such file")
 	r.Rules("rules:\n  - table: shop.books\n    kyes: [a]\n")
 	wantRefusal(t, r, nil, "rules.yaml:3", "kyes", `"keys"`)

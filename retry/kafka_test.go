@@ -282,7 +282,7 @@ func TestRefusalEndsRun(t *testing.T) {
 		}
 		q.secure("scram-sha-256")
 		spoil(&q.config)
-		ctx, cancel := context.WithTimeout(t.Context(), retrytest.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		err := q.process().Run(ctx, nil, q)
 		cancel()
 		if err == nil || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), q.config.Password) {

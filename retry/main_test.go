@@ -18,11 +18,12 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"invalidator/internal/servers"
+	"invalidator/internal/servers/serverstest"
 	"invalidator/retry"
 	"invalidator/retry/retrytest"
 )
 
-var check, await = retrytest.Check, retrytest.Await
+var check, await = serverstest.Must, serverstest.Await
 
 var (
 	scratch      string

@@ -47,7 +47,7 @@ func (d description) each(ctx context.Context, columns, from, databaseColumn str
 	if d.filter.Table != "" {
 		query, args = query+" AND TABLE_NAME = ?", append(args, d.filter.Table)
 	}
-	return eachRow(ctx, d.db, func(row []string) { visit(Name{d.filter.Database, d.Host.Fold(row[0])}, row[1:]) }, query, args...)
+	return mysqlconn.EachRow(ctx, d.db, func(row []string) { visit(Name{d.filter.Database, d.Host.Fold(row[0])}, row[1:]) }, query, args...)
 }
 
 func (d description) readTables(ctx context.Context) error {
@@ -131,7 +131,7 @@ func (d description) readActions(ctx context.Context) error {
 			continue
 		}
 		// MariaDB lists the actions only to accounts that may change the table.
-		err := eachRow(ctx, d.db, func(row []string) { d.readCreateActions(t, row[1]) }, "SHOW CREATE TABLE "+name.Quoted())
+		err := mysqlconn.EachRow(ctx, d.db, func(row []string) { d.readCreateActions(t, row[1]) }, "SHOW CREATE TABLE "+name.Quoted())
 		if code := mysqlconn.Code(err); err != nil && code != mysql.ER_TABLEACCESS_DENIED_ERROR && code != mysql.ER_NO_SUCH_TABLE {
 			return err
 		}

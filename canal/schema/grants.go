@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // triggerGrants tells in which databases the account sees triggers.
@@ -19,7 +21,7 @@ type triggerGrants struct {
 func (l *loader) triggerGrants(ctx context.Context) (triggerGrants, error) {
 	grants := triggerGrants{patterns: map[*regexp.Regexp]bool{}, revoked: map[string]bool{}}
 	onDatabases := map[string]bool{}
-	err := eachRow(ctx, l.db, func(row []string) {
+	err := mysqlconn.EachRow(ctx, l.db, func(row []string) {
 		r := newReader(row[0], "", dialect{l.Host, modeANSIQuotes})
 		granted := r.at("grant")
 		r.skipTo("trigger", "all", "on")

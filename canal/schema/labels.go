@@ -47,7 +47,7 @@ func (d description) recoverLabels(ctx context.Context, table Name, c *Column) e
 		// MySQL 8 returns the numbers, which leaves the labels that rows have.
 		"SELECT /*+ MAX_EXECUTION_TIME(1000) */ * FROM (" + strings.Join(samples, " UNION ALL ") + ") AS samples",
 	} {
-		err := eachRow(ctx, d.db, func(row []string) {
+		err := mysqlconn.EachRow(ctx, d.db, func(row []string) {
 			if i, _ := strconv.Atoi(row[0]); doubted[i] && strings.Map(withoutEmoji, row[1]) == c.Labels[i] {
 				c.Labels[i] = row[1]
 				delete(doubted, i)

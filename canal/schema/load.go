@@ -7,6 +7,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // loader adds what the server has now to contents that are not shared yet.
@@ -99,7 +101,7 @@ func (l *loader) loadSettings(ctx context.Context) (err error) {
 	if l.Host, err = Inspect(ctx, l.db); err != nil {
 		return err
 	}
-	err = eachRow(ctx, l.db, func(row []string) { l.Collations[row[0]], l.Collation = row[1], row[2] },
+	err = mysqlconn.EachRow(ctx, l.db, func(row []string) { l.Collations[row[0]], l.Collation = row[1], row[2] },
 		`SELECT CHARACTER_SET_NAME, DEFAULT_COLLATE_NAME, @@global.collation_server FROM information_schema.CHARACTER_SETS`)
 	if err != nil {
 		return fmt.Errorf("list charsets: %w", err)
@@ -114,7 +116,7 @@ func (l *loader) loadScope(ctx context.Context, scope Scope) error {
 		return err
 	}
 	watched := map[string]database{}
-	err = eachRow(ctx, l.db, func(row []string) {
+	err = mysqlconn.EachRow(ctx, l.db, func(row []string) {
 		if name := l.Host.Fold(row[0]); scope.WatchesDatabase(name) {
 			watched[name] = database{Collation: row[1], TriggersHidden: !grants.cover(name)}
 		}
@@ -140,7 +142,7 @@ func (l *loader) loadScope(ctx context.Context, scope Scope) error {
 // loadUnknownWatched finds the tables that a later grant has made visible.
 func (l *loader) loadUnknownWatched(ctx context.Context, database string, scope Scope) error {
 	var missing []Name
-	err := eachRow(ctx, l.db, func(row []string) {
+	err := mysqlconn.EachRow(ctx, l.db, func(row []string) {
 		name := Name{database, l.Host.Fold(row[0])}
 		if l.tables[name] == nil && l.programs[programID{view, name}] == nil && scope.Watches(name) {
 			missing = append(missing, name)

@@ -19,7 +19,7 @@ func (l *loader) loadPrograms(ctx context.Context) error {
 			FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA`,
 		`SELECT ROUTINE_TYPE, ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION, SQL_MODE, '', '' FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA`,
 	} {
-		err := eachRow(ctx, l.db, func(row []string) { listed = append(listed, slices.Clone(row)) },
+		err := mysqlconn.EachRow(ctx, l.db, func(row []string) { listed = append(listed, slices.Clone(row)) },
 			query+" NOT IN ('sys', 'information_schema', 'performance_schema')")
 		if err != nil {
 			return fmt.Errorf("list views, triggers and routines: %w", err)
@@ -55,7 +55,7 @@ func (l *loader) loadProgram(ctx context.Context, row []string) error {
 	}
 	// information_schema resolves the escapes in a body's strings, which hides where they end.
 	p.Hidden = true
-	err := eachRow(ctx, l.db, func(shown []string) {
+	err := mysqlconn.EachRow(ctx, l.db, func(shown []string) {
 		r := newReader(shown[2], name.Database, d)
 		r.skipTo(string(kind))
 		if written, _ := r.program(); written != nil {

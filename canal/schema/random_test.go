@@ -102,7 +102,7 @@ func (f *follower) values(table string, fill *generator) map[string]string {
 		_, _ = f.session.ExecContext(f.Context(), "INSERT IGNORE INTO "+table+" SET "+list+" ON DUPLICATE KEY UPDATE "+list)
 	}
 	row := map[string]string{}
-	err := eachRow(f.Context(), f.server.DB, func(values []string) {
+	err := mysqlconn.EachRow(f.Context(), f.server.DB, func(values []string) {
 		for i, value := range values {
 			row[strings.ToLower(names[i])] = value
 		}

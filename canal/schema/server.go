@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // Server holds the settings that decide what the binlog says and leaves out.
@@ -24,7 +26,7 @@ type Server struct {
 // Inspect reads the server's global settings.
 func Inspect(ctx context.Context, db *sql.DB) (Server, error) {
 	settings := map[string]string{}
-	err := eachRow(ctx, db, func(row []string) { settings[row[0]] = row[1] },
+	err := mysqlconn.EachRow(ctx, db, func(row []string) { settings[row[0]] = row[1] },
 		`SHOW GLOBAL VARIABLES WHERE Variable_name IN
 		('version', 'binlog_row_image', 'lower_case_table_names', 'innodb_native_foreign_keys')`)
 	if err != nil {
@@ -51,30 +53,3 @@ func (s Server) Fold(name string) string {
 
 // FoldName folds both parts of a name.
 func (s Server) FoldName(n Name) Name { return Name{s.Fold(n.Database), s.Fold(n.Table)} }
-
-// eachRow visits a query's rows as text, with NULL as "". The slice is reused.
-func eachRow(ctx context.Context, db *sql.DB, visit func(row []string), query string, args ...any) error {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	row, values, targets := make([]string, len(columns)), make([]sql.NullString, len(columns)), make([]any, len(columns))
-	for i := range targets {
-		targets[i] = &values[i]
-	}
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
-		for i, value := range values {
-			row[i] = value.String
-		}
-		visit(row)
-	}
-	return rows.Err()
-}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+
+	"invalidator/internal/mysqlconn"
 )
 
 // UniqueKey is a primary or unique key.
@@ -18,7 +20,7 @@ type UniqueKey struct {
 // others by name. Keys on an expression are left out.
 func UniqueKeys(ctx context.Context, db *sql.DB, database string) (map[string][]UniqueKey, error) {
 	tables := map[string][]UniqueKey{}
-	err := eachRow(ctx, db, func(row []string) {
+	err := mysqlconn.EachRow(ctx, db, func(row []string) {
 		keys := tables[row[0]]
 		if len(keys) == 0 || keys[len(keys)-1].Name != row[1] {
 			keys = append(keys, UniqueKey{Name: row[1]})

@@ -22,13 +22,13 @@ func TestDeadletterCommands(t *testing.T) {
 	expect := func(command string, fails bool, texts ...string) string {
 		t.Helper()
 		file, err := os.Create(filepath.Join(t.TempDir(), "out"))
-		retrytest.Check(t, err)
+		serverstest.Must(t, err)
 		defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 		defer file.Close()
 		os.Stdout = file
 		failure := execute(append(strings.Fields("deadletter "+command), "--mysql", m.URL(), "--redis", c.Flag, "--delay", "1ms"))
 		printed, err := os.ReadFile(file.Name())
-		retrytest.Check(t, err)
+		serverstest.Must(t, err)
 		out := string(printed)
 		if failure != nil {
 			out += failure.Error()
@@ -52,14 +52,14 @@ func TestDeadletterCommands(t *testing.T) {
 	secret.Work.Rule, secret.Work.Secret = "session", true
 	odd.Dead, secret.Dead = true, true
 	letters := retry.Pack([]retry.Task{odd, secret})
-	retrytest.Check(t, state.Migrate(t.Context(), m.DB))
-	retrytest.Check(t, deadletter.NewTable(m.DB, "default", zap.NewNop()).Add(t.Context(), letters))
+	serverstest.Must(t, state.Migrate(t.Context(), m.DB))
+	serverstest.Must(t, deadletter.NewTable(m.DB, "default", zap.NewNop()).Add(t.Context(), letters))
 	oddID, secretID := letters[0].ID, letters[1].ID
 
 	expect("list", false, "LAST ERROR", oddID, `UNLINK "k\x1b[2J\u009b\x7f"`, `refused \x1b[2J`, "UNLINK <secret>")
 	expect("list --json", false, oddID, `"secret":true`)
 	var listed []struct{ Keys []string }
-	retrytest.Check(t, json.Unmarshal([]byte(expect("list --json --rule product", false)), &listed))
+	serverstest.Must(t, json.Unmarshal([]byte(expect("list --json --rule product", false)), &listed))
 	if len(listed) != 1 || listed[0].Keys[0] != oddKey {
 		t.Errorf("got %q", listed)
 	}

@@ -14,18 +14,13 @@ import (
 	"invalidator/canal"
 	"invalidator/canal/rows"
 	"invalidator/internal/lookup"
-	"invalidator/internal/pipeline"
+	"invalidator/internal/rulefile"
 	"invalidator/internal/state"
 	"invalidator/mapping"
 )
 
 // dryRun prints the commands for each change from now on. It needs neither Redis nor the state database.
-func dryRun(ctx context.Context, o *options, parsed *mapping.Rules, reload <-chan os.Signal) error {
-	source, err := o.openSource()
-	if err != nil {
-		return err
-	}
-	rules := &pipeline.Rules{Path: o.Rules, Source: source, Log: o.log}
+func dryRun(ctx context.Context, o *options, rules *rulefile.Live, parsed *mapping.Rules, reload <-chan os.Signal) error {
 	if err := adoptRules(ctx, rules, parsed, nil); err != nil {
 		return err
 	}
@@ -44,7 +39,7 @@ func dryRun(ctx context.Context, o *options, parsed *mapping.Rules, reload <-cha
 }
 
 // printChanges sets ready once the binlog is open.
-func printChanges(ctx context.Context, rules *pipeline.Rules, ready *atomic.Bool) error {
+func printChanges(ctx context.Context, rules *rulefile.Live, ready *atomic.Bool) error {
 	var current *mapping.Rules
 	var mapper *mapping.Mapper
 	stream := canal.NewStream(canal.Config{

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // the rules' time zone must load where the system has no zone files
 
@@ -48,6 +49,14 @@ func main() {
 var credentials = regexp.MustCompile(`(\w+://)?([^\s:"]*):\S*@`)
 
 func execute(args []string) error {
+	// Environment files and templates leave empty what they do not set.
+	for _, setting := range os.Environ() {
+		if name, value, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "INVALIDATOR_") && value == "" {
+			if err := os.Unsetenv(name); err != nil {
+				return err
+			}
+		}
+	}
 	var cli commands
 	parser, err := kong.New(&cli,
 		kong.Name("invalidator"),

@@ -137,7 +137,7 @@ func (o *options) retryPolicy() retry.Policy {
 // nextURL finds a separator only where a URL follows, since a password may hold a comma.
 var nextURL = regexp.MustCompile(`[,\s]+((?:[\w-]+=)?(?:rediss?|mysql|mariadb)://)`)
 
-// splitURLs lets one environment variable stand for a repeated flag, and an empty one for none.
+// splitURLs lets one environment variable stand for a repeated flag.
 func splitURLs(values []string) []string {
 	var urls []string
 	for _, value := range values {

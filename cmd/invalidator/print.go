@@ -10,8 +10,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // jsonFlag is embedded by the commands that report.
@@ -133,18 +131,20 @@ func shorten(text string, length int) string {
 // age is the time since then, to the second.
 func age(then time.Time) string { return max(time.Since(then), 0).Round(time.Second).String() }
 
-// progressLine is a line on standard error that is written over, if that is a terminal.
-type progressLine struct{ shown time.Time }
-
-func (p *progressLine) show(text string) {
-	if time.Since(p.shown) > 100*time.Millisecond && term.IsTerminal(int(os.Stderr.Fd())) {
-		fmt.Fprint(os.Stderr, "\r\x1b[K", text)
-		p.shown = time.Now()
+// printReport prints a report as JSON if that was asked for, and else has list fill a table.
+func printReport[T any](flag jsonFlag, report T, list func(textTable)) error {
+	if flag.JSON {
+		return printJSON(os.Stdout, report)
 	}
+	table := newTextTable(os.Stdout)
+	list(table)
+	return table.flush()
 }
 
-func (p *progressLine) clear() {
-	if !p.shown.IsZero() {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
+// counted writes "1 key" or "2 keys".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
 	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -29,22 +29,26 @@ func (c *runCommand) Run(ctx context.Context, o *options) error {
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	defer signal.Stop(reload)
-	parsed, err := rulefile.Read(o.Rules)
+	rules := &rulefile.Live{Path: o.Rules, Log: o.log}
+	parsed, err := rules.Read()
 	if err != nil {
+		return err
+	}
+	if rules.Source, err = o.openSource(); err != nil {
 		return err
 	}
 	run := runDaemon
 	if c.DryRun {
 		run = dryRun
 	}
-	if err := run(ctx, o, parsed, reload); ctx.Err() == nil {
+	if err := run(ctx, o, rules, parsed, reload); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
-func runDaemon(ctx context.Context, o *options, parsed *mapping.Rules, reload <-chan os.Signal) error {
-	p, err := newPipeline(o)
+func runDaemon(ctx context.Context, o *options, rules *rulefile.Live, parsed *mapping.Rules, reload <-chan os.Signal) error {
+	p, err := newPipeline(o, rules)
 	if err != nil {
 		return err
 	}
@@ -67,11 +71,8 @@ func runDaemon(ctx context.Context, o *options, parsed *mapping.Rules, reload <-
 	return group.Wait()
 }
 
-func newPipeline(o *options) (p *pipeline.Pipeline, err error) {
-	config := pipeline.Config{Name: o.Name, Delay: o.Delay, Log: o.log}
-	if config.Source, err = o.openSource(); err != nil {
-		return nil, err
-	}
+func newPipeline(o *options, rules *rulefile.Live) (p *pipeline.Pipeline, err error) {
+	config := pipeline.Config{Name: o.Name, Delay: o.Delay, Source: rules.Source, Rules: rules, Log: o.log}
 	if config.Replicas, err = o.openReplicas(); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func newPipeline(o *options) (p *pipeline.Pipeline, err error) {
 	if config.Kafka, err = o.openKafka(func(ctx context.Context) error { return p.SweepForLostRetries(ctx) }); err != nil {
 		return nil, err
 	}
-	config.Rules = &pipeline.Rules{Path: o.Rules, Source: config.Source, Caches: config.Caches.Names(), Log: o.log}
+	rules.Caches = config.Caches.Names()
 	config.Store = state.NewStore(stateServer, o.Name)
 	config.Retrier = retry.NewRetrier(config.Caches, o.retryPolicy(), o.log)
 	config.Table = deadletter.NewTable(stateServer.DB, o.Name, o.log)
@@ -96,7 +97,7 @@ func newPipeline(o *options) (p *pipeline.Pipeline, err error) {
 }
 
 // adoptRules waits for the servers, and refuses a source or rules that cannot serve.
-func adoptRules(ctx context.Context, rules *pipeline.Rules, parsed *mapping.Rules, store *state.Store) error {
+func adoptRules(ctx context.Context, rules *rulefile.Live, parsed *mapping.Rules, store *state.Store) error {
 	var accepted []string
 	err := wait.Persist(ctx, rules.Log, "reach MySQL", func() error {
 		if err := canal.Check(ctx, rules.Source); err != nil || store == nil {

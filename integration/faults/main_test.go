@@ -90,17 +90,7 @@ func through(t *testing.T, url *string, addr string) *servers.Proxy {
 	return proxy
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	serverstest.Eventually(t, patience, what, condition)
-}
+var must, eventually = serverstest.Must, serverstest.Await
 
 func awaitMetric(t *testing.T, d *rig.Daemon, name string, wanted func(float64) bool, labels ...string) {
 	t.Helper()

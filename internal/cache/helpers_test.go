@@ -49,12 +49,7 @@ func run(t *testing.T, set *Set) {
 	t.Cleanup(wg.Wait)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = serverstest.Must
 
 func succeeds(t testing.TB, failures []Failure) {
 	t.Helper()

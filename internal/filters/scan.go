@@ -3,7 +3,6 @@ package filters
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math"
@@ -41,12 +40,9 @@ func scanTable(ctx context.Context, db *sql.DB, rule *mapping.Rule, table *schem
 	if err != nil {
 		return err
 	}
-	// Closed for good, so that its settings do not reach the pool's other users.
-	defer conn.Raw(func(any) error { return driver.ErrBadConn }) //nolint:errcheck // it is that error
-	for _, setting := range []string{"SET time_zone = '+00:00'", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"} {
-		if _, err := conn.ExecContext(ctx, setting); err != nil {
-			return err
-		}
+	defer mysqlconn.Discard(conn)
+	if err := mysqlconn.ExecAll(ctx, conn, "SET time_zone = '+00:00'", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"); err != nil {
+		return err
 	}
 	s := &scan{conn, selection, location, rule.FilterValue(selection), add, make([]rows.Value, len(selection.Columns))}
 	return s.run(ctx)
@@ -77,8 +73,7 @@ func (s *scan) run(ctx context.Context) error {
 	for slot := range s.row {
 		list += ", " + mysqlconn.Quote(s.column(slot).Name)
 	}
-	name := s.selection.Table.Name
-	from := fmt.Sprintf("SELECT %s FROM %s.%s", list, mysqlconn.Quote(name.Database), mysqlconn.Quote(name.Table))
+	from := "SELECT " + list + " FROM " + s.selection.Table.Name.Quoted()
 
 	slot, err := s.pagingSlot(ctx)
 	if err != nil {

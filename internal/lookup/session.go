@@ -17,17 +17,21 @@ const (
 	statementTimeout = 10 * time.Second
 )
 
+// anyDateMode keeps the server's dialect. Without it MySQL refuses to compare a stored zero date.
+const anyDateMode = `REGEXP_REPLACE(CONCAT(@@sql_mode, ',ALLOW_INVALID_DATES'), 'NO_ZERO_[A-Z_]+|TRADITIONAL', '')`
+
 // MariaDB skips what is marked for MySQL 5.7 and later, and MySQL what is marked M!.
 var (
 	enterSession = []string{
 		"SET SESSION TRANSACTION READ ONLY",
-		fmt.Sprintf("SET @invalidator_zone = @@time_zone, time_zone = '+00:00', sql_select_limit = %d"+
+		fmt.Sprintf("SET @invalidator_zone = @@time_zone, @invalidator_mode = @@sql_mode,"+
+			" time_zone = '+00:00', sql_mode = "+anyDateMode+", sql_select_limit = %d"+
 			" /*!50708 , max_execution_time = %d */ /*M! , max_statement_time = %d */",
 			widestUnion*(rowLimit+1), statementTimeout.Milliseconds(), statementTimeout/time.Second),
 	}
 	leaveSession = []string{
 		"SET SESSION TRANSACTION READ WRITE",
-		"SET time_zone = @invalidator_zone, sql_select_limit = DEFAULT" +
+		"SET time_zone = @invalidator_zone, sql_mode = @invalidator_mode, sql_select_limit = DEFAULT" +
 			" /*!50708 , max_execution_time = DEFAULT */ /*M! , max_statement_time = DEFAULT */",
 	}
 )

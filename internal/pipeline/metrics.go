@@ -85,7 +85,7 @@ func (p *Pipeline) Collect(ch chan<- prometheus.Metric) {
 	report(pending, float64(v.holds)+float64(retries.Tasks))
 	report(retriesPending, float64(retries.Tasks))
 	report(oldestChange, age(earlier(v.oldest, retries.Plus(letters).Oldest)))
-	report(rulesInvalid, one(p.Rules.invalid.Load()))
+	report(rulesInvalid, one(p.Rules.Invalid()))
 }
 
 func (t *term) collect(v view, report func(*prometheus.Desc, float64, ...string)) {

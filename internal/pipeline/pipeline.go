@@ -13,6 +13,7 @@ import (
 	"invalidator/deadletter"
 	"invalidator/internal/cache"
 	"invalidator/internal/mysqlconn"
+	"invalidator/internal/rulefile"
 	"invalidator/internal/state"
 	"invalidator/retry"
 )
@@ -23,7 +24,7 @@ type Config struct {
 	Delay    time.Duration
 	Source   *mysqlconn.Server
 	Replicas []*mysqlconn.Server
-	Rules    *Rules
+	Rules    *rulefile.Live
 	Caches   *cache.Set
 	Store    *state.Store
 	// Kafka is nil if there is none. The caller runs its worker; the leader runs Table's.

@@ -55,6 +55,15 @@ func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *sc
 	return bound, nil
 }
 
+// Undecided reports, for each rule in order, whether Bind would refuse it for lack of a `sweep`.
+func Undecided(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *schema.Catalog) ([]bool, error) {
+	omitted, err := omittedColumns(ctx, source, rules, catalog)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Undecided(mapping.Environment{Catalog: catalog, Omitted: omitted}), nil
+}
+
 func unwatchedTables(ctx context.Context, source *sql.DB, rules *mapping.Rules) ([]string, error) {
 	tables, err := mysqlconn.Records(ctx, source, `SELECT TABLE_SCHEMA AS db, TABLE_NAME AS name FROM information_schema.TABLES
 		WHERE TABLE_SCHEMA NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')`)

@@ -2,22 +2,16 @@
 package rulefile
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"sync"
 
 	"invalidator/cacheaside/bloom"
 	"invalidator/internal/refusal"
 	"invalidator/mapping"
 )
-
-// lastRead holds, by path, the digest of what Read last saw. Watch starts from
-// it, since the daemon may wait long for its source between the two.
-var lastRead sync.Map
 
 // Read parses a rules file. Every error is a refusal.
 func Read(path string) (*mapping.Rules, error) {
@@ -28,7 +22,6 @@ func Read(path string) (*mapping.Rules, error) {
 	if err != nil {
 		return nil, refusal.Of(fmt.Errorf("read the rules: %w", err))
 	}
-	lastRead.Store(path, sha256.Sum256(text))
 	rules, err := mapping.Parse(path, text)
 	if err != nil {
 		return nil, refusal.Of(err)

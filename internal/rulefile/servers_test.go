@@ -107,6 +107,7 @@ func (s source) testValues(t *testing.T) {
 		{where("bits"), "6", "k:2"},
 		{where("s"), "é's", "k:1"},
 		{where("s"), "' OR ''='", ""},
+		{`keys: "k:{z}", lookup: "SELECT z FROM kinds WHERE day = :s AND never = :s"`, "0000-00-00", "k:42"},
 		{where("ts"), "2025-10-26 03:30:00.500", "k:3"},
 		{where("ts"), "2025-10-26 02:30:00.500", "k:1 k:2"},
 		{

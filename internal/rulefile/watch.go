@@ -15,21 +15,10 @@ const (
 	quietPolls = 3
 )
 
-// Watch calls changed each time the file has come to rest with other contents,
-// from those that Read last saw on, until ctx ends. A file that has gone or
-// cannot be read is such a change.
-func Watch(ctx context.Context, path string, changed func()) {
-	ticker := time.NewTicker(pollEvery)
-	defer ticker.Stop()
-	watch(ctx, path, ticker.C, changed)
-}
-
-func watch(ctx context.Context, path string, polls <-chan time.Time, changed func()) {
-	seen, reported, quiet := stat(path), digest(path), 0
-	if sum, read := lastRead.Load(path); read && reported != [sha256.Size]byte{} {
-		reported = sum.([sha256.Size]byte)
-	}
-	for {
+// watch calls changed each time the file has come to rest with other contents than
+// those last reported, until ctx ends. A file that has gone or cannot be read is such a change.
+func watch(ctx context.Context, path string, reported [sha256.Size]byte, polls <-chan time.Time, changed func()) {
+	for seen, quiet := stat(path), 0; ; {
 		select {
 		case <-ctx.Done():
 			return

@@ -9,21 +9,18 @@ import (
 	"time"
 
 	"invalidator/internal/refusal"
+	"invalidator/internal/servers/serverstest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = serverstest.Must
 
 func TestWatch(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "rules.yaml")
 	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
 	write("rules.yaml", "rules: []")
-	_, err := Read(path)
+	live := &Live{Path: path}
+	_, err := live.Read()
 	must(t, err)
 	write("rules.yaml", "before watching")
 
@@ -32,7 +29,7 @@ func TestWatch(t *testing.T) {
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer stop()
-	watcher.Go(func() { watch(ctx, path, polls, func() { changes <- struct{}{} }) })
+	watcher.Go(func() { watch(ctx, path, live.firstRead, polls, func() { changes <- struct{}{} }) })
 	expect := func(what string, want int) {
 		t.Helper()
 		for range 2 * quietPolls {

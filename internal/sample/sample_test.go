@@ -95,9 +95,4 @@ func spread(drawn []Row) (distinct, highest int) {
 	return len(seen), highest
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = serverstest.Must

@@ -18,9 +18,6 @@ import (
 	"invalidator/retry"
 )
 
-// Patience bounds every wait. It is shorter than a long backoff.
-const Patience = 45 * time.Second
-
 // Cache is a Redis named "main". Retriers reach it through Link, as a user who
 // may not touch keys that start with "x" until Allow is called.
 type Cache struct {
@@ -35,12 +32,12 @@ type Cache struct {
 // NewCache starts a cache that ends with the test.
 func NewCache(t testing.TB) *Cache {
 	c := &Cache{Redis: serverstest.Redis(t), t: t}
-	Check(t, c.Client.Do(t.Context(), "ACL", "SETUSER", "worker", "on", ">secret", "+@all", "&*", "~[^x]*").Err())
+	serverstest.Must(t, c.Client.Do(t.Context(), "ACL", "SETUSER", "worker", "on", ">secret", "+@all", "&*", "~[^x]*").Err())
 	c.Link = serverstest.Proxy(t, c.Addr)
 	c.Flag = "main=redis://worker:secret@" + c.Link.Addr
 	var err error
 	c.Set, err = cache.Open([]string{c.Flag}, zap.NewNop())
-	Check(t, err)
+	serverstest.Must(t, err)
 	t.Cleanup(c.Set.Close)
 	Background(t, c.Set.Run)
 	return c
@@ -48,7 +45,7 @@ func NewCache(t testing.TB) *Cache {
 
 // Allow lets retriers touch every key.
 func (c *Cache) Allow() {
-	Check(c.t, c.Client.Do(c.t.Context(), "ACL", "SETUSER", "worker", "allkeys").Err())
+	serverstest.Must(c.t, c.Client.Do(c.t.Context(), "ACL", "SETUSER", "worker", "allkeys").Err())
 }
 
 // Retrier has a short delay.
@@ -62,21 +59,21 @@ func (c *Cache) Stale(keys ...string) retry.Task {
 	for _, key := range keys {
 		pairs = append(pairs, key, "stale")
 	}
-	Check(c.t, c.Client.MSet(c.t.Context(), pairs).Err())
+	serverstest.Must(c.t, c.Client.MSet(c.t.Context(), pairs).Err())
 	return Task(keys...)
 }
 
 // Holds counts those of the keys that exist.
 func (c *Cache) Holds(keys ...string) int {
 	n, err := c.Client.Exists(c.t.Context(), keys...).Result()
-	Check(c.t, err)
+	serverstest.Must(c.t, err)
 	return int(n)
 }
 
 // AwaitGone waits until none of the keys exists.
 func (c *Cache) AwaitGone(keys ...string) {
 	c.t.Helper()
-	Await(c.t, "the keys to go", func() bool { return c.Holds(keys...) == 0 })
+	serverstest.Await(c.t, "the keys to go", func() bool { return c.Holds(keys...) == 0 })
 }
 
 // Task deletes keys from the cache "main", for a change a minute ago.
@@ -107,12 +104,6 @@ func OddKeys() []string {
 	return []string{"k\x00\xff\xfe", "k\"\\\n\x1b[2J", "k:é😀", strings.Repeat("k\xff", 1<<20)}
 }
 
-// Await fails the test unless the condition comes true.
-func Await(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	serverstest.Eventually(t, Patience, what, condition)
-}
-
 // Background runs a worker until the returned function is called or the test ends.
 func Background(t testing.TB, run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
@@ -128,12 +119,4 @@ func Background(t testing.TB, run func(context.Context) error) (stop func()) {
 	}
 	t.Cleanup(stop)
 	return stop
-}
-
-// Check fails the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -120,6 +120,12 @@ func Eventually(t testing.TB, timeout time.Duration, what string, cond func() bo
 	}
 }
 
+// Await is Eventually for a condition that has no promised time.
+func Await(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	Eventually(t, time.Minute, what, cond)
+}
+
 func ownRedis(t testing.TB, r *servers.Redis, err error) *servers.Redis {
 	t.Helper()
 	require(t, err)
@@ -135,6 +141,12 @@ func require(t testing.TB, err error) {
 	if errors.Is(err, servers.ErrUnavailable) && !servers.InCI() {
 		t.Skip(err)
 	}
+	Must(t, err)
+}
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ CREATE TABLE IF NOT EXISTS invalidator.retries (
   changed_at DATETIME(6) NOT NULL,
   tried_at DATETIME(6) NOT NULL,
   due_at DATETIME(6) NOT NULL,
+  renewed_at DATETIME(6) NULL,
   closed_at DATETIME(6) NULL,
   size INT UNSIGNED NOT NULL,
   digest BINARY(64) NOT NULL,

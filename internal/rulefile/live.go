@@ -1,10 +1,12 @@
-package pipeline
+package rulefile
 
 import (
 	"context"
+	"crypto/sha256"
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -12,35 +14,46 @@ import (
 	"invalidator/canal/rows"
 	"invalidator/canal/schema"
 	"invalidator/internal/mysqlconn"
-	"invalidator/internal/rulefile"
 	"invalidator/internal/wait"
 	"invalidator/mapping"
 )
 
-// Rules are the rules in force, which follow their file.
-type Rules struct {
+// Live is the rules in force, which follow their file.
+type Live struct {
 	Path   string
 	Source *mysqlconn.Server
 	// Caches are the names that rules may use, or nil for any.
 	Caches []string
 	Log    *zap.Logger
 
-	current atomic.Pointer[mapping.Rules]
-	invalid atomic.Bool
+	// firstRead is the digest of what Read saw. Follow starts from it, since the
+	// daemon may wait long for its source between the two.
+	firstRead [sha256.Size]byte
+	current   atomic.Pointer[mapping.Rules]
+	invalid   atomic.Bool
 }
 
+// Read parses the file, for Adopt.
+func (r *Live) Read() (parsed *mapping.Rules, err error) {
+	r.firstRead = digest(r.Path) // taken first, so that no edit can fall between the two unseen
+	return Read(r.Path)
+}
+
+// Invalid reports whether the file was refused, and older rules are in force.
+func (r *Live) Invalid() bool { return r.invalid.Load() }
+
 // Current returns the rules in force, or nil before Adopt has succeeded.
-func (r *Rules) Current() *mapping.Rules { return r.current.Load() }
+func (r *Live) Current() *mapping.Rules { return r.current.Load() }
 
 // Adopt puts rules in force if they fit the source's tables, waiting for the
 // source if need be. Those whose fingerprints are in accepted fit anyway.
-func (r *Rules) Adopt(ctx context.Context, parsed *mapping.Rules, accepted []string) error {
+func (r *Live) Adopt(ctx context.Context, parsed *mapping.Rules, accepted []string) error {
 	return wait.Persist(ctx, r.Log, "check the rules against the tables", func() error {
 		catalog, err := schema.Load(ctx, r.Source.DB, parsed)
 		if err != nil {
 			return err
 		}
-		bound, err := rulefile.Bind(ctx, parsed, r.Source.DB, catalog, r.Caches, accepted)
+		bound, err := Bind(ctx, parsed, r.Source.DB, catalog, r.Caches, accepted)
 		if err == nil {
 			r.current.Store(bound)
 		}
@@ -50,11 +63,11 @@ func (r *Rules) Adopt(ctx context.Context, parsed *mapping.Rules, accepted []str
 
 // Follow reloads the file when it changes and at each signal, until ctx ends.
 // Invalid rules leave the old ones in force.
-func (r *Rules) Follow(ctx context.Context, signals <-chan os.Signal) error {
+func (r *Live) Follow(ctx context.Context, signals <-chan os.Signal) error {
 	changed := make(chan struct{}, 1)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
-	watcher.Go(func() { rulefile.Watch(ctx, r.Path, func() { wait.Wake(changed) }) })
+	watcher.Go(func() { watch(ctx, r.Path, r.firstRead, time.Tick(pollEvery), func() { wait.Wake(changed) }) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -62,7 +75,7 @@ func (r *Rules) Follow(ctx context.Context, signals <-chan os.Signal) error {
 		case <-changed:
 		case <-signals:
 		}
-		parsed, err := rulefile.Read(r.Path)
+		parsed, err := Read(r.Path)
 		if err == nil {
 			err = r.Adopt(ctx, parsed, r.Current().Fingerprints())
 		}
@@ -76,7 +89,7 @@ func (r *Rules) Follow(ctx context.Context, signals <-chan os.Signal) error {
 }
 
 // Everything is what the rules make of an unknown change to each of their tables.
-func (r *Rules) Everything(ctx context.Context) (mapping.Output, error) {
+func (r *Live) Everything(ctx context.Context) (mapping.Output, error) {
 	rules := r.Current()
 	catalog, err := schema.Load(ctx, r.Source.DB, rules)
 	if err != nil {
