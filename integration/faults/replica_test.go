@@ -55,22 +55,31 @@ func TestAStoppedReplicaHoldsBackSecondDeletesOnly(t *testing.T) {
 	t.Parallel()
 	const rows = 1 << 16
 	r := newShop(t, mariaDB, rows)
-	// Long keys, so that the second deletes outgrow their memory.
-	prefix := strings.Repeat("k", 1000)
-	r.Rules(fmt.Sprintf(`rules: [{table: shop.items, keys: ["%s:{id}"]}]`, prefix))
-	early, late := prefix+":0", fmt.Sprint(prefix, ":", rows-1)
+	// A hash with a long name, which is not compressed, has the second deletes outgrow their memory.
+	r.Rules(fmt.Sprintf(`rules: [{table: shop.items, keys: ["item:{id}", {key: %s, field: "{id}"}]}]`, strings.Repeat("k", 1000)))
+	early, late := itemKey(0), itemKey(rows-1)
 	replica := newReplica(t, mariaDB, r.MySQL)
 	exec(t, replica, "STOP REPLICA")
 	args := []string{"--replica", rig.AsDaemon(replica.URL())}
 	d := r.Start(args...)
+
+	// These fit in memory, most of them compressed.
+	some := items(0, rows/8)
+	r.SQL(update(0, len(some)))
+	awaitMetric(t, d, "second_deletes_pending", func(held float64) bool { return held == float64(2*len(some)) })
+	r.Cache(some...)
+	exec(t, replica, "START REPLICA")
+	r.Gone(some...)
+	wantMetric(t, d, "replays_total", 0)
+	exec(t, replica, "STOP REPLICA")
 
 	r.Cache(early, late)
 	r.SQL(update(0, rows))
 	r.Gone(early, late)
 	awaitMetric(t, d, "replays_pending", positive)
 	awaitMetric(t, d, "replica_lag_seconds", func(lag float64) bool { return lag > 2*rig.Delay.Seconds() })
-	if held := d.Metric("invalidator_second_deletes_pending"); held >= rows*2/3 {
-		t.Errorf("%v of %d keys are in memory", held, rows)
+	if held := d.Metric("invalidator_second_deletes_pending"); held >= 2*rows*2/3 {
+		t.Errorf("%v of %d keys and fields are in memory", held, 2*rows)
 	}
 
 	r.Cache(early, late)

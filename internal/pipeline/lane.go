@@ -20,6 +20,13 @@ const (
 	failuresLimit      = 16 << 20
 )
 
+// Once compressPast bytes of second deletes wait, further ones are compressed.
+// A backlog brings a million keys in one delay.
+const (
+	compressPast     = 1 << 20
+	worthCompressing = 4 << 10
+)
+
 // stalledAfter is how long one cache may keep the stream from the others.
 const stalledAfter = 250 * time.Millisecond
 
@@ -102,12 +109,16 @@ func (l *lane) deleteFirst(ctx context.Context, w *work) {
 		return
 	}
 	l.ledger.update(w.hold, func(h *hold) { h.stage = secondDelete })
+	if w.bytes >= worthCompressing && l.seconds.size() >= compressPast {
+		w.compress()
+	}
 	if !l.seconds.offer(w) {
 		l.postpone(w.hold, secondDeletes)
 	}
 }
 
 func (l *lane) deleteAgain(ctx context.Context, w *work) {
+	w.expand()
 	l.delete(ctx, w, true)
 	l.ledger.release(w.hold)
 }

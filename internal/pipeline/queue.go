@@ -17,10 +17,28 @@ const workOverhead = 1 << 10
 type work struct {
 	*hold
 	invalidations []mapping.Invalidation
+	compressed    []mapping.Compressed // further invalidations
 	lookups       []mapping.Lookup
 	failures      []cache.Failure
 	bytes         int
 	queuedAt      time.Time
+}
+
+// compress shrinks the invalidations until expand is called.
+func (w *work) compress() {
+	w.bytes = 0
+	for _, inv := range w.invalidations {
+		c := inv.Compress()
+		w.compressed, w.bytes = append(w.compressed, c), w.bytes+c.Size()
+	}
+	w.invalidations = nil
+}
+
+func (w *work) expand() {
+	for _, c := range w.compressed {
+		w.invalidations = append(w.invalidations, c.Expand())
+	}
+	w.compressed = nil
 }
 
 // queue hands work between goroutines, and holds a bounded number of bytes.
@@ -40,11 +58,13 @@ func newQueue(l *ledger, limit, portion int) *queue {
 	return &queue{ledger: l, limit: limit, portion: portion, arrived: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 }
 
-func (q *queue) full() bool {
+func (q *queue) size() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.bytes >= q.limit
+	return q.bytes
 }
+
+func (q *queue) full() bool { return q.size() >= q.limit }
 
 // offer adds the work unless the queue is full.
 func (q *queue) offer(w *work) bool {
@@ -120,6 +140,7 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 		}
 		q.ledger.merge(taken.hold, next.hold)
 		taken.invalidations = append(taken.invalidations, next.invalidations...)
+		taken.compressed = append(taken.compressed, next.compressed...)
 		taken.lookups = append(taken.lookups, next.lookups...)
 		taken.failures = append(taken.failures, next.failures...)
 		taken.bytes += next.bytes
