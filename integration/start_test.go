@@ -17,6 +17,15 @@ func TestStart(t *testing.T) {
 		run("bad settings", testBadSettings)
 		run("missing grants", testMissingGrants)
 		run("unreachable servers", testUnreachableServers)
+		run("small max_allowed_packet", func(_ *testing.T, r *rig.Rig) {
+			r.SQL(booksTable + "SET GLOBAL max_allowed_packet = 32768")
+			defer r.SQL("SET GLOBAL max_allowed_packet = DEFAULT")
+			r.Rules(bookRules)
+			r.Start()
+			r.Cache("book:1")
+			r.SQL("INSERT INTO books(id) VALUES (1)")
+			r.Gone("book:1")
+		})
 		run("binlog not in ROW format", func(t *testing.T, r *rig.Rig) {
 			r.SQL(booksTable + "SET GLOBAL binlog_format = MIXED")
 			r.Rules(bookRules)

@@ -71,7 +71,10 @@ func (c *Conn) open(ctx context.Context, server *mysql.Config, request Request) 
 		Option: func(session *client.Conn) error {
 			c.session, c.in = session, bufio.NewReaderSize(watchful{session.Conn.Conn}, bufferSize)
 			session.Conn = packet.NewTLSConn(buffered{session.Conn.Conn, c.in}) // the library's unbuffered kind
-			return request.Accept(session)
+			if err := request.Accept(session); err != nil {
+				return err
+			}
+			return growServerBuffer(session)
 		},
 		SynchronousEventHandler: handOver{c},
 	})
@@ -89,6 +92,21 @@ func (c *Conn) open(ctx context.Context, server *mysql.Config, request Request) 
 		return err
 	}
 	return nil
+}
+
+// growServerBuffer has the server send a backlog in large writes, which is much of
+// its cost. A session's one buffer starts at 16 KiB and grows to fit a statement.
+// The server strips the padding before it logs one.
+func growServerBuffer(session *client.Conn) error {
+	result, err := session.Execute("SELECT @@max_allowed_packet")
+	if err != nil {
+		return err
+	}
+	allowed, err := result.GetInt(0, 0)
+	if err == nil {
+		_, err = session.Execute("DO 0" + strings.Repeat(" ", int(min(bufferSize, allowed/2))))
+	}
+	return err
 }
 
 // dialOnce refuses the second connection, over which the library's Close would

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -58,7 +59,8 @@ func (l *lab) writeBacklog(ctx context.Context, write backlog, rows int) (end my
 	if end, err = l.position(ctx); err != nil {
 		return end, err
 	}
-	// The server would otherwise write its pages out during the first reading.
+	// The server and the kernel would otherwise write their pages out during the readings.
+	defer syscall.Sync()
 	return end, l.exec(ctx, "FLUSH TABLES "+watched+", "+unwatched+" FOR EXPORT; UNLOCK TABLES")
 }
 
