@@ -63,7 +63,7 @@ func lookupsAndTags(ctx context.Context, b *bench) ([]line, error) {
 		looking.rules = rule(watched, idTemplate, skuPrefix+"{found}") + "    lookup: SELECT sku AS found FROM " + watched + " WHERE id = :id\n"
 		tagging.tagged = true
 		tagging.rules = fmt.Sprintf("  - {table: %s, keys: [{tag: %q}, %q], sweep: false}\n", watched, tagPrefix+"{id}", skuTemplate)
-		return l.readBacklog(ctx, bulkRows, b.scaled(50_000, bulkSize), b.Rounds,
+		return l.readBacklog(ctx, bulkRows, b.scaled(200_000, bulkSize), b.Rounds,
 			looking.reading(ctx, theDaemon, lookups), tagging.reading(ctx, theDaemon, tags), l.reading(ctx, thePlain, lookups, tags))
 	})
 }
