@@ -153,7 +153,20 @@ func (t *Table) settleLetters(ctx context.Context, began time.Time, resolved []s
 		if _, err := t.close(ctx, tx, slices.DeleteFunc(slices.Clone(resolved), func(id string) bool { return renewed[id] }), Resolved); err != nil {
 			return err
 		}
-		return t.put(ctx, tx, slices.DeleteFunc(slices.Clone(failed), func(task retry.Task) bool { return renewed[task.ID] }))
+		// What is left of a renewed letter may hold keys that a tag has unlisted, so it is kept beside it.
+		var kept, beside []retry.Task
+		for _, task := range failed {
+			if !renewed[task.ID] {
+				kept = append(kept, task)
+			} else if task.Unreadable == nil {
+				task.ID = ""
+				beside = append(beside, task)
+			}
+		}
+		if beside, err = t.withoutTwins(ctx, tx, retry.Pack(beside)); err != nil {
+			return err
+		}
+		return t.put(ctx, tx, append(kept, beside...))
 	})
 }
 

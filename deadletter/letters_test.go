@@ -82,8 +82,8 @@ func testTwin(f *fixture) {
 	for range 2 {
 		_, err := f.replay(f.t.Context(), f.cache.Retrier(8), withStatus(Dead), failAgain, func(Outcome) {})
 		check(f.t, err)
-		if letters := f.list(Filter{}); len(letters) != 1 || letters[0].ID != id || letters[0].Work.Len() != 2 {
-			f.t.Fatalf("after a failure during its replay, the letter is %+v", letters)
+		if letter := f.get(id); letter.Status != Dead || letter.Work.Len() != 2 {
+			f.t.Fatalf("after a failure during its replay, the letter is %+v", letter)
 		}
 		f.cache.Allow()
 	}

@@ -10,6 +10,11 @@ type Output struct {
 	Owed          []Owed
 }
 
+// Add takes in what a lookup gave.
+func (o *Output) Add(found Output) {
+	o.Invalidations, o.Owed = append(o.Invalidations, found.Invalidations...), append(o.Owed, found.Owed...)
+}
+
 // Owed is a sweep that its rule does not allow to run unasked.
 type Owed struct {
 	Rule  string

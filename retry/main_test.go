@@ -81,7 +81,7 @@ func newQueue(t testing.TB) *queue {
 		transport.TLS, transport.SASL = q.config.TLS, plain.Mechanism{Username: q.config.User, Password: q.config.Password}
 	}
 	t.Cleanup(transport.CloseIdleConnections)
-	q.client, q.topic = &kafka.Client{Addr: kafka.TCP(q.config.Brokers...), Transport: transport}, "invalidator."+q.config.Name+".retry"
+	q.client, q.topic = &kafka.Client{Addr: kafka.TCP(q.config.Brokers...), Transport: transport, Timeout: time.Minute}, "invalidator."+q.config.Name+".retry"
 	return q
 }
 

@@ -19,7 +19,7 @@ const (
 	maxBackoff   = 5 * time.Minute
 	// maxUnderWay bounds the bytes of the tasks being tried. Start waits for room.
 	maxUnderWay  = 64 << 20
-	taskOverhead = 512
+	taskOverhead = 1536
 )
 
 // Policy says how a task is retried.

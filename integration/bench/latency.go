@@ -20,7 +20,7 @@ const (
 
 func quietLatency(ctx context.Context, b *bench) ([]line, error) {
 	p50, probes := newLine("commit to delete, quiet, p50", "ms"), b.scaled(1000, 1)
-	return []line{p50}, b.live(ctx, firstProbe+probes, func(l *lab, p process) error {
+	return []line{p50}, b.live(ctx, firstProbe+probes, b.Rounds, func(l *lab, p process) error {
 		delays, err := l.probe(ctx, probes)
 		if err == nil {
 			p50.add(p.consumer, quantile(delays, 0.5))
@@ -34,7 +34,7 @@ func busyLatency(ctx context.Context, b *bench) ([]line, error) {
 	p99, peak := newLine("commit to delete, beside 2,000-row updates, p99", "ms"), newLine("peak memory, steady work", "MB")
 	probes := b.scaled(2000, 1)
 	firstBurst, bursts := firstProbe+probes, 1+int(time.Duration(probes)*probeInterval/burstInterval)
-	return []line{p99, peak}, b.live(ctx, firstBurst+bursts*burstRows, func(l *lab, p process) error {
+	return []line{p99, peak}, b.live(ctx, firstBurst+bursts*burstRows, b.Rounds, func(l *lab, p process) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {
 			return paced(bursts, burstInterval, func(i int) error {

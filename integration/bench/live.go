@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
-// live caches that many rows for each deleting consumer in turn, and calls
+// live caches that many rows for each deleting consumer in turn, for some rounds, and calls
 // watch once the consumer has shown, on row 1, that it follows the binlog.
-func (b *bench) live(ctx context.Context, rows int, watch func(*lab, process) error) error {
-	for _, c := range b.deleters() {
+func (b *bench) live(ctx context.Context, rows, rounds int, watch func(*lab, process) error) error {
+	for _, c := range slices.Repeat(b.deleters(), rounds) {
 		err := b.inLab(ctx, func(l *lab) error {
 			if err := l.load(ctx, watched, rows); err != nil {
 				return err

@@ -75,7 +75,7 @@ type bench struct {
 	Flavor    servers.Flavor `default:"mysql84" enum:"mysql80,mysql84,mysql96,mariadb" help:"The database server."`
 	Seed      uint64         `default:"1" help:"Draws the table's columns and values."`
 	Scale     float64        `default:"1" help:"Multiplies every size and duration."`
-	Rounds    int            `default:"3" help:"Readings of each backlog, of which the median counts."`
+	Rounds    int            `default:"3" help:"Readings of each rate and latency, of which the median counts."`
 	Daemon    string         `type:"existingfile" help:"A binary to measure in place of a fresh build."`
 
 	dir string

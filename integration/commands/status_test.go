@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"encoding/json"
+	"strings"
 	"syscall"
 	"time"
 
@@ -53,8 +55,10 @@ func testStatusOfFailures(s session) {
 	await := func(what, command string, met func(status.Report) bool) {
 		s.t.Helper()
 		serverstest.Eventually(s.t, s.Timeout, what, func() bool {
-			r := runJSON[status.Report](s, command, 0)
-			return met(r) && *r.Lag > 0
+			// It fails while a busy broker misses its deadline.
+			var r status.Report
+			stdout, _, code := s.RunCommand(strings.Fields(command + " --json")...)
+			return code == 0 && json.Unmarshal([]byte(stdout), &r) == nil && met(r) && *r.Lag > 0
 		})
 	}
 	daemon := s.Start("--attempts", "1")

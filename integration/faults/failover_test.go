@@ -7,6 +7,7 @@ import (
 
 	"invalidator/integration/rig"
 	"invalidator/internal/servers"
+	"invalidator/internal/servers/serverstest"
 )
 
 // failover is a primary behind an address that can move to its replica.
@@ -55,6 +56,11 @@ func TestAPromotedReplicaResumesByGTID(t *testing.T) {
 		d.SettleOn(f.replica)
 		wantMetric(t, d, "gaps_total", 0)
 
+		var successor string
+		must(t, f.replica.DB.QueryRow("SELECT COALESCE(/*!80000 @@server_uuid, */ CAST(@@server_id AS CHAR))").Scan(&successor))
+		eventually(t, "a checkpoint on the new primary", func() bool {
+			return strings.Contains(storedCheckpoint(t, f.replica), `"server":"`+successor+`"`)
+		})
 		d.Stop()
 		exec(t, f.replica, update(3, 4))
 		d = f.Start()
@@ -137,12 +143,16 @@ func TestAPurgedOrResetBinlogSweeps(t *testing.T) {
 		if s.flavor == servers.MariaDB {
 			reset = "RESET MASTER"
 		}
+		// With two caches, and a lookup that needs no row.
+		other := serverstest.Redis(t)
+		caches := []string{"--redis", "a=" + r.RedisURL, "--redis", "b=" + other.URL()}
+		r.Rules(`rules: [{table: shop.items, keys: ["item:{id}", "top:{n}"], lookup: SELECT 7 AS n}]`)
 		for _, lose := range []func(){
 			func() { // the new log outgrows the old, so the old position exists in it
-				r.SQL(reset + ";" + strings.Repeat("INSERT INTO unwatched VALUES (1);", 300))
+				r.SQL(reset + "; BEGIN;" + strings.Repeat("INSERT INTO unwatched VALUES (1);", 500) + "COMMIT")
 			},
 			func() { // likewise, and nothing stored tells the two logs apart, as within a second of the first start
-				r.SQL(reset + ";" + strings.Repeat("INSERT INTO unwatched VALUES (1), (2);", 600) +
+				r.SQL(reset + "; BEGIN;" + strings.Repeat("INSERT INTO unwatched VALUES (1), (2);", 3000) + "COMMIT;" +
 					"UPDATE invalidator.checkpoints SET checkpoint = JSON_REMOVE(CONVERT(checkpoint USING utf8mb4), '$.resume.created', '$.resume.last')")
 			},
 			func() {
@@ -156,11 +166,13 @@ func TestAPurgedOrResetBinlogSweeps(t *testing.T) {
 				})
 			},
 		} {
-			r.Start().Stop()
+			r.Start(caches...).Stop()
+			cacheIn(t, other.Client, []string{"top:7"})
 			r.Cache(append(items(0, 10), "item:lock:1")...)
 			r.SQL(update(1, 2))
 			lose()
-			d := r.Start()
+			d := r.Start(caches...)
+			awaitGone(t, other.Client, []string{"top:7"})
 			wantSweep(t, r, d, r.MySQL)
 			d.Stop()
 		}

@@ -34,6 +34,16 @@ func letters(t *testing.T, r *rig.Rig, args ...string) (listed []json.RawMessage
 	return listed
 }
 
+// provoke repeats a write until a metric moves. While a busy broker misses a
+// deadline, failed deletes become a replay and pass Kafka by.
+func provoke(t *testing.T, r *rig.Rig, d *rig.Daemon, metric, write string) {
+	t.Helper()
+	eventually(t, "a change in "+metric, func() bool {
+		r.SQL(write)
+		return d.Metric("invalidator_"+metric) > 0
+	})
+}
+
 func TestOutages(t *testing.T) {
 	t.Parallel()
 	broker := serverstest.Kafka(t, servers.KafkaOptions{})
@@ -93,10 +103,13 @@ func testOutageOutlastsAttempts(t *testing.T, args []string) {
 	link := through(t, &r.RedisURL, r.Redis.Addr)
 	r.Cache(items(0, outageRows)...)
 	d := r.Start(append(args, "--attempts", "1")...)
+	d.Settle()
 	link.Cut()
 	changeAll(r, 0, outageRows)
-	awaitMetric(t, d, "dead_letters", positive)
-	d.Settle()
+	provoke(t, r, d, "dead_letters", update(0, 1))
+	awaitRead(t, d, r.MySQL)
+	awaitMetric(t, d, "second_deletes_pending", zero)
+	awaitMetric(t, d, "retries_pending", zero)
 	if count := len(letters(t, r, "--name", "long")); count == 0 || count > outageRows/100 {
 		t.Errorf("%d rows made %d letters", outageRows, count)
 	}
@@ -151,7 +164,7 @@ func testOddKeysAndMessages(t *testing.T, broker string) {
 	eventually(t, "the topic", func() bool { return writer.WriteMessages(t.Context(), kafka.Message{Value: []byte("{\xff")}) == nil })
 	r.SQL(fmt.Sprintf("INSERT INTO blobs VALUES (X'ff000d0a1b'), (REPEAT(X'fe', %d))", 1<<20))
 	awaitMetric(t, d, "dead_letters", positive)
-	awaitMetric(t, d, "retries_total", positive)
+	provoke(t, r, d, "retries_total", "INSERT INTO blobs VALUES ('more')")
 
 	link.Restore()
 	r.Gone(keys...)

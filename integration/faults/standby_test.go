@@ -37,10 +37,15 @@ func TestAStandbyTakesOver(t *testing.T) {
 		awaitLeader(t, third)
 		tr.finish(t, third.Settle)
 
-		// With the new leader gone quiet, any save would be the old one's.
+		// Once the new leader is frozen, and any save that it had sent has ended, another would be the old one's.
 		third.Signal(syscall.SIGSTOP)
-		checkpoint := storedCheckpoint(t, r.MySQL)
 		r.SQL(update(0, 1))
+		eventually(t, "the last save to end", func() bool {
+			var saving int
+			err := r.MySQL.DB.QueryRow("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = ? AND COMMAND = 'Execute'", rig.User).Scan(&saving)
+			return err == nil && saving == 0
+		})
+		checkpoint := storedCheckpoint(t, r.MySQL)
 		second.Signal(syscall.SIGCONT)
 		eventually(t, "the former leader to stand by", func() bool { return strings.Contains(second.Output(), "lost the lease") })
 		if storedCheckpoint(t, r.MySQL) != checkpoint {

@@ -6,9 +6,6 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// goneTimeout is how long a delete may take on a busy machine.
-const goneTimeout = 15 * time.Second
-
 // Cache stores a string under each key.
 func (r *Rig) Cache(keys ...string) {
 	r.t.Helper()
@@ -20,15 +17,15 @@ func (r *Rig) Cache(keys ...string) {
 	check(r.t, "cache keys", err)
 }
 
-// Gone fails the test unless all the keys disappear within seconds.
+// Gone fails the test unless all the keys disappear.
 func (r *Rig) Gone(keys ...string) {
 	r.t.Helper()
-	for deadline := time.Now().Add(goneTimeout); ; time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(r.Timeout); ; time.Sleep(pollInterval) {
 		if keys, _ = r.partition(keys); len(keys) == 0 {
 			return
 		}
 		if time.Now().After(deadline) {
-			r.t.Fatalf("%d keys still cached after %v: %.200q", len(keys), goneTimeout, sample(keys))
+			r.t.Fatalf("%d keys still cached after %v: %.200q", len(keys), r.Timeout, sample(keys))
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Rig struct {
 	RulesFile          string
 	Env                []string // further NAME=value pairs
 
-	// Timeout bounds each wait: for readiness, for Settle and for a command.
+	// Timeout bounds each wait: for readiness, for keys to go, for Settle and for a command.
 	Timeout time.Duration
 
 	t testing.TB

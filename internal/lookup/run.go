@@ -49,7 +49,7 @@ func Complete(ctx context.Context, db *sql.DB, output mapping.Output) (mapping.O
 		if err != nil {
 			return whole, err
 		}
-		whole.Invalidations, whole.Owed = append(whole.Invalidations, found.Invalidations...), append(whole.Owed, found.Owed...)
+		whole.Add(found)
 	}
 	return whole, nil
 }

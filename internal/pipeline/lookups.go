@@ -42,15 +42,22 @@ func (q *lookups) queueOf(rule string) *queue {
 	return q.queues[rule]
 }
 
-// submit never holds up the live stream. A replay, which serves one lane, waits for room.
+// submit does not hold up the live stream. What is owed, to a replay's lane or
+// after a gap to all of them, waits for room.
 func (q *lookups) submit(ctx context.Context, lanes []*lane, origin span, asked mapping.Lookup) error {
-	w, waiting := &work{lookups: []mapping.Lookup{asked}, bytes: asked.Size()}, q.queueOf(asked.Rule())
-	if origin.debt != noDebt {
-		w.hold = q.ledger.open(lanes[0].name, origin, lookingUp, 1)
-		_, err := waiting.put(ctx, w, forever)
-		return err
+	waiting := q.queueOf(asked.Rule())
+	workFor := func(cache string) *work {
+		return &work{hold: q.ledger.open(cache, origin, lookingUp, 1), lookups: []mapping.Lookup{asked}, bytes: asked.Size()}
 	}
-	if w.hold = q.ledger.open("", origin, lookingUp, 1); !waiting.offer(w) {
+	if origin.debt != noDebt {
+		for _, l := range lanes {
+			if _, err := waiting.put(ctx, workFor(l.name), forever); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if w := workFor(""); !waiting.offer(w) {
 		for _, l := range lanes {
 			l.owe(origin, firstDeletes)
 		}
@@ -84,8 +91,9 @@ func (k *lookupWorker) run(ctx context.Context, asked mapping.Lookup) (mapping.O
 			return output, err
 		}
 		k.lookupFailures.WithLabelValues(k.rule).Inc()
-		k.failingSince = earlier(k.failingSince, time.Now())
-		if mysqlconn.Code(err) != 0 && time.Since(k.failingSince) > abandonAfter {
+		if k.failingSince = earlier(k.failingSince, time.Now()); mysqlconn.Code(err) == 0 {
+			k.failingSince = time.Time{}
+		} else if time.Since(k.failingSince) > abandonAfter {
 			k.Log.Error("a lookup keeps failing; its columns count as unknown", zap.String("rule", k.rule), zap.Error(err))
 			return asked.Abandon(), nil
 		}

@@ -5,41 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"invalidator/internal/cache"
 	"invalidator/internal/wait"
-	"invalidator/mapping"
 )
-
-// workOverhead is roughly what a piece of work takes beside its keys: its hold and its positions.
-const workOverhead = 1 << 10
-
-// work is a hold with what is to be done: invalidations, lookups or failures.
-type work struct {
-	*hold
-	invalidations []mapping.Invalidation
-	compressed    []mapping.Compressed // further invalidations
-	lookups       []mapping.Lookup
-	failures      []cache.Failure
-	bytes         int
-	queuedAt      time.Time
-}
-
-// compress shrinks the invalidations until expand is called.
-func (w *work) compress() {
-	w.bytes = 0
-	for _, inv := range w.invalidations {
-		c := inv.Compress()
-		w.compressed, w.bytes = append(w.compressed, c), w.bytes+c.Size()
-	}
-	w.invalidations = nil
-}
-
-func (w *work) expand() {
-	for _, c := range w.compressed {
-		w.invalidations = append(w.invalidations, c.Expand())
-	}
-	w.compressed = nil
-}
 
 // queue hands work between goroutines, and holds a bounded number of bytes.
 type queue struct {
@@ -74,7 +41,7 @@ func (q *queue) offer(w *work) bool {
 		return false
 	}
 	w.queuedAt = time.Now()
-	q.waiting, q.bytes = append(q.waiting, w), q.bytes+w.bytes+workOverhead
+	q.waiting, q.bytes = append(q.waiting, w), q.bytes+w.size()
 	wait.Wake(q.arrived)
 	return true
 }
@@ -133,17 +100,13 @@ func (q *queue) takeDue(due func(*work) bool) (taken *work, empty bool) {
 		if taken != nil && (taken.bytes >= q.portion || taken.cache != next.cache) || !due(next) {
 			break
 		}
-		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-next.bytes-workOverhead
+		q.waiting[0], q.waiting, q.bytes = nil, q.waiting[1:], q.bytes-next.size()
 		if taken == nil {
 			taken, q.takenAt = next, time.Now()
 			continue
 		}
 		q.ledger.merge(taken.hold, next.hold)
-		taken.invalidations = append(taken.invalidations, next.invalidations...)
-		taken.compressed = append(taken.compressed, next.compressed...)
-		taken.lookups = append(taken.lookups, next.lookups...)
-		taken.failures = append(taken.failures, next.failures...)
-		taken.bytes += next.bytes
+		taken.absorb(next)
 	}
 	return taken, len(q.waiting) == 0
 }

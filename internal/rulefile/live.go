@@ -88,7 +88,8 @@ func (r *Live) Follow(ctx context.Context, signals <-chan os.Signal) error {
 	}
 }
 
-// Everything is what the rules make of an unknown change to each of their tables.
+// Everything is what the rules make of an unknown change to each of their tables,
+// with no lookup left to run.
 func (r *Live) Everything(ctx context.Context) (mapping.Output, error) {
 	rules := r.Current()
 	catalog, err := schema.Load(ctx, r.Source.DB, rules)
@@ -99,5 +100,10 @@ func (r *Live) Everything(ctx context.Context) (mapping.Output, error) {
 	for _, table := range canal.Watched(catalog, rules) {
 		changes = append(changes, rows.WholeTable(table))
 	}
-	return rules.NewMapper().Map(changes), nil
+	output := rules.NewMapper().Map(changes)
+	for _, asked := range output.Lookups {
+		output.Add(asked.Abandon())
+	}
+	output.Lookups = nil
+	return output, nil
 }
