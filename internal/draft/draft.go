@@ -62,7 +62,7 @@ func New(ctx context.Context, source *mysqlconn.Server, name, preset string) (Dr
 		return Draft{}, err
 	}
 	if d.Rules == nil {
-		return Draft{}, fmt.Errorf("no rule can be drafted for %q, so write them by hand: %s", name, strings.Join(d.Notes[:min(5, len(d.Notes))], " "))
+		return Draft{}, fmt.Errorf("no rule can be drafted for %q, so write them by hand. %s", name, strings.Join(d.Notes[:min(5, len(d.Notes))], " "))
 	}
 	parsed, err := mapping.Parse("the draft", []byte(d.YAML()))
 	if err != nil {
