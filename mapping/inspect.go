@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"iter"
 	"slices"
 
 	"invalidator/canal/rows"
@@ -93,5 +94,19 @@ func (r *Rule) FirstKey(selection *rows.Selection) func(row []rows.Value) (Op, b
 		field, fieldState := a.arg.render(nil, row, s)
 		readable := (a.form == Unlink || a.form == Field) && keyState == rows.Known && fieldState == rows.Known
 		return Op{a.form, string(key), string(field)}, readable && p.failed(row, s) == nil
+	}
+}
+
+// WithLookups yields each rule that has a lookup and a table, with the first of its tables.
+func (r *Rules) WithLookups(catalog *schema.Catalog) iter.Seq2[*Rule, *schema.Table] {
+	return func(yield func(*Rule, *schema.Table) bool) {
+		for _, rule := range r.All() {
+			if rule.Lookup == nil {
+				continue
+			}
+			if tables := rule.Tables(catalog); len(tables) > 0 && !yield(rule, tables[0]) {
+				return
+			}
+		}
 	}
 }

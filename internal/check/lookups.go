@@ -14,18 +14,11 @@ import (
 // checkLookups warns of each table that a lookup reads and no rule watches.
 func (c *checker) checkLookups(ctx context.Context, rules *mapping.Rules, catalog *schema.Catalog) {
 	var existing map[schema.Name]bool
-	for _, rule := range rules.All() {
-		if rule.Lookup == nil {
-			continue
-		}
-		tables := rule.Tables(catalog)
-		if len(tables) == 0 {
-			continue
-		}
+	for rule, table := range rules.WithLookups(catalog) {
 		if existing == nil {
 			existing = c.listTables(ctx, catalog.Server())
 		}
-		for _, name := range mentioned(rule.Lookup, tables[0].Name.Database) {
+		for _, name := range mentioned(rule.Lookup, table.Name.Database) {
 			if name = catalog.Server().FoldName(name); existing[name] && !rules.Watches(name) {
 				c.add(Warning, "lookup", "add a rule that deletes the same keys when rows of that table, or of the tables behind that view, change",
 					"rule %s: its lookup reads %s, which has no rule, so a change there deletes nothing", rule.Name, name)

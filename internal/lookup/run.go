@@ -134,14 +134,18 @@ func (r *run) read(ctx context.Context, prepared *sql.Stmt, branches []probe) er
 	if err != nil {
 		return err
 	}
-	for counts := make([]int, len(branches)); found.Next(); {
+	counts, unknown := make([]int, len(branches)), make([]bool, len(branches))
+	for found.Next() {
 		branch, row, err := result.read()
 		if err != nil {
 			return err
 		}
+		if unknown[branch] {
+			continue
+		}
 		r.mu.Lock()
 		if counts[branch]++; counts[branch] > rowLimit || r.resolver.Size() > maxOutput {
-			row = nil
+			row, unknown[branch] = nil, true
 		}
 		r.resolver.Add(branches[branch].set, row)
 		r.mu.Unlock()

@@ -91,9 +91,12 @@ func (k *lookupWorker) run(ctx context.Context, asked mapping.Lookup) (mapping.O
 			return output, err
 		}
 		k.lookupFailures.WithLabelValues(k.rule).Inc()
-		if k.failingSince = earlier(k.failingSince, time.Now()); mysqlconn.Code(err) == 0 {
+		switch {
+		case mysqlconn.Code(err) == 0:
 			k.failingSince = time.Time{}
-		} else if time.Since(k.failingSince) > abandonAfter {
+		case k.failingSince.IsZero():
+			k.failingSince = time.Now()
+		case time.Since(k.failingSince) > abandonAfter:
 			k.Log.Error("a lookup keeps failing; its columns count as unknown", zap.String("rule", k.rule), zap.Error(err))
 			return asked.Abandon(), nil
 		}

@@ -23,15 +23,8 @@ import (
 // are as in mapping.Environment.
 func Bind(ctx context.Context, rules *mapping.Rules, source *sql.DB, catalog *schema.Catalog, caches, accepted []string) (*mapping.Rules, error) {
 	env := mapping.Environment{Catalog: catalog, Caches: caches, Accepted: accepted, LookupColumns: map[string]mapping.Description{}}
-	for _, rule := range rules.All() {
-		if rule.Lookup == nil {
-			continue
-		}
-		tables := rule.Tables(catalog)
-		if len(tables) == 0 {
-			continue
-		}
-		columns, err := lookup.Describe(ctx, source, rule.Lookup, tables[0])
+	for rule, table := range rules.WithLookups(catalog) {
+		columns, err := lookup.Describe(ctx, source, rule.Lookup, table)
 		if err != nil && !blamesStatement(err) {
 			return nil, fmt.Errorf("describe the lookup of rule %q: %w", rule.Name, err)
 		}
